@@ -1,0 +1,107 @@
+package chaos
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+
+	"orderflow/internal/audit"
+	"orderflow/internal/client"
+	"orderflow/internal/gateway"
+	"orderflow/internal/load"
+	"orderflow/internal/stories"
+	"orderflow/services/orders"
+	"orderflow/shared/events"
+	"orderflow/shared/httpapi"
+)
+
+// scarce is a product with fewer units than buyers.
+const scarce = "last-units"
+
+// kind is a sort of order, with the ends that it may come to.
+type kind struct {
+	weight  int
+	request orders.Request
+	cancel  bool
+	mayShip bool
+	// reason is set if it may be cancelled.
+	reason events.Reason
+}
+
+var kinds = []kind{
+	{40, stories.Request(gateway.TokenOK, "book"), false, true, ""},
+	{10, stories.Request(gateway.TokenOK, "book", "mug"), false, true, ""},
+	{10, stories.Request(gateway.TokenOK, "mug", "book"), false, true, ""},
+	{3, stories.Request(gateway.TokenSlow, "mug"), false, true, ""},
+	{3, stories.Request(gateway.TokenFlaky, "mug"), false, true, ""},
+	{3, stories.Request(gateway.TokenLostReply, "mug"), false, true, ""},
+	{7, stories.Request(gateway.TokenDeclined, "book"), false, false, events.ReasonPaymentDeclined},
+	{7, stories.Request(gateway.TokenOK, "book", "poster"), false, false, events.ReasonOutOfStock},
+	{3, stories.Request(gateway.TokenLostRefundReply, "poster"), false, false, events.ReasonOutOfStock},
+	{4, stories.Request(gateway.TokenOK, scarce), false, true, events.ReasonOutOfStock},
+	{6, stories.Request(gateway.TokenOK, "book"), true, true, events.ReasonCustomerRequest},
+	{2, stories.Request(gateway.TokenSlow, "book"), true, true, events.ReasonCustomerRequest},
+	{2, stories.Request(gateway.TokenLostReply, "book"), true, true, events.ReasonCustomerRequest},
+}
+
+func drawOrders(random *rand.Rand, n int) []*kind {
+	var deck []*kind
+	for i := range kinds {
+		deck = append(deck, slices.Repeat([]*kind{&kinds[i]}, kinds[i].weight)...)
+	}
+	drawn := make([]*kind, n)
+	for i := range drawn {
+		drawn[i] = deck[random.IntN(len(deck))]
+	}
+	return drawn
+}
+
+func (k *kind) wantsScarce() bool { return k.request.Items[0].SKU == scarce }
+
+// customers keep their own list of the orders that were accepted.
+type customers struct {
+	system   *client.System
+	mu       sync.Mutex
+	accepted map[events.OrderID]*kind
+	recent   []events.OrderID
+}
+
+func (c *customers) place(ctx context.Context, number int, k *kind) (events.OrderID, error) {
+	id, err := load.Insist(ctx, c.system, k.request, "chaos-"+strconv.Itoa(number))
+	if err != nil {
+		return id, err
+	}
+	c.mu.Lock()
+	c.accepted[id], c.recent = k, append(c.recent[max(0, len(c.recent)-49):], id)
+	c.mu.Unlock()
+	if k.cancel {
+		err = load.Persist(ctx, func() error { _, err := c.system.Cancel(ctx, id); return err })
+	}
+	if httpapi.HasStatus(err, http.StatusConflict) {
+		err = nil // it shipped first
+	}
+	return id, err
+}
+
+func (c *customers) latest() []events.OrderID {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.recent)
+}
+
+// expect holds an order to what its customer asked for. The audit itself checks the e-mails that
+// follow from the outcome; here the receipt is demanded wherever the card must have been charged.
+func (c *customers) expect(report *audit.Report, f audit.Facts) {
+	k := c.accepted[f.ID]
+	switch {
+	case k == nil:
+		report.Add(audit.Unexpected, f.ID, "no customer was given this order: one was stored twice")
+	case f.Status == orders.Shipped && !k.mayShip, f.Status == orders.Cancelled && f.Reason != k.reason:
+		report.Add(audit.Unexpected, f.ID, "%s %s, after paying with %s for %v", f.Status, f.Reason, k.request.PaymentToken, k.request.Items)
+	case f.Status.Final() && !k.cancel && f.Confirmed != (f.Reason != events.ReasonPaymentDeclined):
+		report.Add(audit.Unexpected, f.ID, "%s %s, but a receipt was due: %t", f.Status, f.Reason, f.Confirmed)
+	}
+}

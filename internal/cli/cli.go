@@ -1,0 +1,140 @@
+// Package cli is the command line: it parses flags, calls the package that does the work, and prints.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"orderflow/internal/client"
+	"orderflow/internal/styles"
+	"orderflow/internal/term"
+)
+
+type commands struct {
+	Dir string `default:"${dir}" type:"path" help:"The folder of a local stack."`
+
+	Demo    demoCommand    `cmd:"" group:"Run" help:"Take the tour: five stories on a throw-away stack."`
+	Up      upCommand      `cmd:"" group:"Run" help:"Run a stack in the foreground until Ctrl-C. Its data stays in --dir."`
+	Serve   serveCommand   `cmd:"" group:"Run" help:"Run one service, as compose and real deployments do."`
+	Install installCommand `cmd:"" group:"Run" help:"Install the servers that a local stack needs, if they are missing."`
+
+	Order  orderCommand  `cmd:"" group:"Use" help:"Place, show, list and cancel orders."`
+	Status statusCommand `cmd:"" group:"Use" help:"Show what is up, and where work is waiting."`
+	Trace  traceCommand  `cmd:"" group:"Use" help:"Show one order's events as a causal tree."`
+	Flow   flowCommand   `cmd:"" group:"Use" help:"Show who reacts to what. Needs no running stack."`
+
+	Audit     auditCommand     `cmd:"" group:"Operate" help:"Check the guarantees across all databases and the gateway's ledger."`
+	DLQ       dlqCommand       `cmd:"" group:"Operate" name:"dlq" help:"Inspect, replay and discard dead letters."`
+	Republish republishCommand `cmd:"" group:"Operate" help:"Send retained events again, after the broker lost data or a database was restored."`
+	Ready     readyCommand     `cmd:"" group:"Operate" help:"Exit 0 if the service at --listen is ready: a health check for images with no curl."`
+
+	Fault faultCommand `cmd:"" group:"Experiment" help:"Stop, start or kill a part of a local stack."`
+	Load  loadCommand  `cmd:"" group:"Experiment" help:"Drive a running stack, and report throughput and latency."`
+	Chaos chaosCommand `cmd:"" group:"Experiment" help:"Place orders under random faults on a throw-away stack, then audit."`
+}
+
+// env is what every command gets.
+type env struct {
+	context.Context
+	dir            string
+	stdout, stderr io.Writer
+}
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Run carries out a command line, and returns the exit code.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	var root commands
+	helped := false
+	parser := kong.Must(&root, kong.Name("orderflow"), kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }),
+		kong.Description("An order system built on the transactional outbox and sagas. Start with `orderflow demo`."),
+		kong.DefaultEnvars("ORDERFLOW"), kong.Vars{"dir": defaultDir()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}))
+	if len(args) == 0 || args[0] == "help" {
+		args = append(args[min(len(args), 1):], "--help")
+	}
+	parsed, err := parser.Parse(args)
+	switch {
+	case helped:
+		return 0
+	case err != nil:
+		err = usageError{err}
+	default:
+		err = parsed.Run(&env{ctx, root.Dir, stdout, stderr})
+	}
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprint(stderr, "orderflow: ")
+	for line := range strings.SplitSeq(client.Explain(err).Error(), "\n") {
+		fmt.Fprintln(stderr, term.Clean(line))
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		fmt.Fprintln(stderr, "Add --help to see how to use it.")
+		return 2
+	}
+	return 1
+}
+
+func defaultDir() string {
+	home, _ := os.UserHomeDir() // with none, the working folder serves
+	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "orderflow")
+}
+
+// Output is the flag of every command that reports.
+type Output struct {
+	JSON bool `name:"json" help:"Print JSON alone on standard output."`
+}
+
+func report[T any](e *env, o Output, value T, text func(io.Writer)) error {
+	if !o.JSON {
+		text(e.stdout)
+		return nil
+	}
+	encoder := json.NewEncoder(e.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// narration is where a command talks while it works.
+func (o Output) narration(e *env) io.Writer {
+	if o.JSON {
+		return e.stderr
+	}
+	return e.stdout
+}
+
+// Target is the flags of every command that reaches a running stack.
+type Target struct {
+	Style styles.Style `help:"One style of a stack that runs several."`
+	Output
+}
+
+// with calls use on the running stack, and on the chosen style or else all.
+func (t Target) with(e *env, use func(*client.Stack, []*client.System) error) error {
+	stack, err := client.Open(e, e.dir)
+	if err != nil {
+		return err
+	}
+	defer stack.Close()
+	systems, err := stack.Select(t.Style)
+	if err != nil {
+		return err
+	}
+	return use(stack, systems)
+}

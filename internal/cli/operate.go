@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"database/sql"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"orderflow/internal/client"
+	"orderflow/internal/deadletters"
+	"orderflow/internal/term"
+	"orderflow/shared/outbox"
+)
+
+type dlqCommand struct {
+	List    dlqListCommand    `cmd:"" help:"List the dead letters of all services."`
+	Show    dlqShowCommand    `cmd:"" help:"Show one, with its bytes."`
+	Replay  dlqReplayCommand  `cmd:"" help:"Try one again, or all. Safe at any time."`
+	Discard dlqDiscardCommand `cmd:"" help:"Delete one for good."`
+}
+
+// changed is the JSON of a command that changes some messages.
+type changed struct {
+	Count int64 `json:"count"`
+}
+
+func reportChange(e *env, o Output, verb string, n int64, noun string) error {
+	return report(e, o, changed{n}, func(out io.Writer) { fmt.Fprintf(out, "%s %s.\n", verb, term.Count(n, noun)) })
+}
+
+type dlqListCommand struct {
+	Limit uint32 `default:"10000" help:"The most to list for each service."`
+	Target
+}
+
+func (c *dlqListCommand) Run(e *env) error {
+	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
+		letters, err := deadletters.List(e, systems, int64(c.Limit))
+		if err != nil {
+			return err
+		}
+		return report(e, c.Output, letters, func(out io.Writer) {
+			if len(letters) == 0 {
+				fmt.Fprintln(out, "No dead letters.")
+				return
+			}
+			rows := [][]string{{"id", "type", "order", "attempts", "error"}}
+			for _, l := range letters {
+				rows = append(rows, []string{l.ID, l.Type, l.OrderID, strconv.Itoa(l.Attempts), fmt.Sprintf("%.100s", l.Error)})
+			}
+			term.Table(out, rows...)
+		})
+	})
+}
+
+func withLetter(e *env, t Target, id string, use func(deadletters.Letter) error) error {
+	return t.with(e, func(_ *client.Stack, systems []*client.System) error {
+		letter, err := deadletters.Find(e, systems, id)
+		if err != nil {
+			return err
+		}
+		return use(letter)
+	})
+}
+
+type dlqShowCommand struct {
+	ID string `arg:"" help:"The dead letter's id."`
+	Target
+}
+
+func (c *dlqShowCommand) Run(e *env) error {
+	return withLetter(e, c.Target, c.ID, func(l deadletters.Letter) error {
+		return report(e, c.Output, l, func(out io.Writer) {
+			since := "no longer: it was replayed"
+			if !l.DeadAt.IsZero() {
+				since = "since " + l.DeadAt.Local().Format(time.DateTime)
+			}
+			term.Table(out, []string{"id", l.ID}, []string{"dead", since}, []string{"cause", l.Service + " could not " + l.Side + " it: " + l.Error},
+				[]string{"attempts", strconv.Itoa(l.Attempts)}, []string{"type", l.Type}, []string{"order", l.OrderID}, []string{"body", l.Printable()})
+		})
+	})
+}
+
+type dlqReplayCommand struct {
+	ID  string `arg:"" optional:"" help:"The dead letter's id."`
+	All bool   `help:"Replay every dead letter."`
+	Target
+}
+
+func (c *dlqReplayCommand) Run(e *env) error {
+	if c.All == (c.ID != "") {
+		return usage("give either a dead letter's id or --all")
+	}
+	done := func(n int64, err error) error {
+		if err != nil {
+			return err
+		}
+		return reportChange(e, c.Output, "Replayed", n, "dead letter")
+	}
+	if c.All {
+		return c.with(e, func(_ *client.Stack, systems []*client.System) error { return done(deadletters.ReplayAll(e, systems)) })
+	}
+	return withLetter(e, c.Target, c.ID, func(l deadletters.Letter) error { return done(l.Replay(e)) })
+}
+
+type dlqDiscardCommand struct {
+	ID    string `arg:"" help:"The dead letter's id."`
+	Force bool   `help:"Discard it even though its order is unfinished."`
+	Target
+}
+
+func (c *dlqDiscardCommand) Run(e *env) error {
+	return withLetter(e, c.Target, c.ID, func(l deadletters.Letter) error {
+		if err := l.Discard(e, c.Force); err != nil {
+			return err
+		}
+		return reportChange(e, c.Output, "Discarded", 1, "dead letter")
+	})
+}
+
+type republishCommand struct {
+	Since moment `required:"" placeholder:"TIME" help:"How far back: a duration such as 2h, or a time such as 2027-01-31T09:00:00Z."`
+	Target
+}
+
+// moment is a time, given as itself or as how long ago it was. Without a zone it is local.
+type moment struct{ at time.Time }
+
+func (m *moment) UnmarshalText(raw []byte) (err error) {
+	text := strings.TrimSpace(string(raw))
+	if ago, err := time.ParseDuration(strings.ToLower(text)); err == nil {
+		m.at = time.Now().Add(-ago.Abs())
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if m.at, err = time.ParseInLocation(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1), time.Local); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is neither a duration such as 2h nor a time such as 2027-01-31T09:00:00Z", text)
+}
+
+func (c *republishCommand) Run(e *env) error {
+	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
+		total, err := client.InEachOutbox(systems, func(db *sql.DB) (int64, error) { return outbox.Republish(e, db, c.Since.at) })
+		if err != nil {
+			return err
+		}
+		return reportChange(e, c.Output, "Queued again", total, "message")
+	})
+}

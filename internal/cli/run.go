@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	"orderflow/internal/client"
+	"orderflow/internal/demo"
+	"orderflow/internal/manifest"
+	"orderflow/internal/programs"
+	"orderflow/internal/serve"
+	"orderflow/internal/stack"
+	"orderflow/internal/styles"
+	"orderflow/internal/term"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/runner"
+)
+
+// start brings a stack up for the time of use.
+func start(e *env, options stack.Options, use func(*stack.Stack, *client.Stack) error) error {
+	if slices.Contains(options.Styles, styles.Temporal) && options.Settings.TemporalAddress == "" {
+		if err := programs.Temporal.Install(e, e.stderr); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(e.stderr, "Starting the servers and the services...")
+	return stack.With(e, options, use)
+}
+
+func checkReplicas(replicas int) error {
+	if replicas < 1 || replicas > 8 {
+		return errors.New("--replicas must be from 1 to 8")
+	}
+	return nil
+}
+
+type upCommand struct {
+	Style       []styles.Style `default:"choreography" help:"Any of choreography, orchestration and temporal, separated by commas."`
+	Port        int            `default:"8080" help:"The console's port; orders and the other services take those after it. 0 picks free ones."`
+	Replicas    int            `default:"1" help:"Processes for each service."`
+	PostgresURL string         `placeholder:"URL" help:"A PostgreSQL server to create the databases in, instead of a private one."`
+	serve.Settings
+}
+
+func (c *upCommand) Validate() error {
+	if c.Port < 0 || c.Port > 65500 {
+		return errors.New("--port must be from 0 to 65500")
+	}
+	return errors.Join(checkReplicas(c.Replicas), c.Settings.Validate())
+}
+
+func (c *upCommand) Run(e *env) error {
+	options := stack.Options{
+		Dir: e.dir, Styles: c.Style, Port: c.Port, Replicas: c.Replicas, PostgresURL: c.PostgresURL, Settings: c.Settings, Console: true, Log: e.stdout,
+	}
+	return start(e, options, func(local *stack.Stack, _ *client.Stack) error { return keep(e, e.stdout, local) })
+}
+
+// keep says where the stack is, and leaves it running until it is interrupted.
+func keep(e *env, out io.Writer, local *stack.Stack) error {
+	dir := ""
+	if local.Dir != defaultDir() {
+		dir = " --dir '" + strings.ReplaceAll(local.Dir, "'", `'\''`) + "'"
+	}
+	fmt.Fprintln(out, "\n"+term.Good("The stack is ready.")+" Ctrl-C stops it.")
+	rows := [][]string{{"  console", local.Manifest.ConsoleURL}}
+	for _, style := range local.Styles {
+		rows = append(rows, []string{"  orders API", local.Manifest.Styles[style]["orders"].URLs[0] + "/orders (" + string(style) + ")"})
+	}
+	term.Table(out, append(rows, []string{"  try", "orderflow" + dir + " order place --item book --wait"})...)
+	fmt.Fprintln(out)
+	<-e.Done()
+	fmt.Fprintln(e.stderr, "Stopping...")
+	return nil
+}
+
+type demoCommand struct {
+	Style styles.Style `default:"choreography" help:"choreography, orchestration or temporal."`
+	Keep  bool         `help:"Leave the stack and its console running until Ctrl-C."`
+	serve.Wiring
+	Output
+}
+
+func (c *demoCommand) Run(e *env) error {
+	options := stack.Options{Styles: []styles.Style{c.Style}, Settings: serve.Settings{Wiring: c.Wiring}, Console: c.Keep}
+	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
+		out := c.narration(e)
+		result, err := demo.Run(e, reach, out)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(result.Err(), report(e, c.Output, result, writeNextSteps)); err != nil || !c.Keep {
+			return err
+		}
+		return keep(e, out, local)
+	})
+}
+
+func writeNextSteps(out io.Writer) {
+	fmt.Fprintln(out, "\n"+term.Bold("What to try next")+" (scripts/demo.sh builds the command as bin/orderflow)")
+	term.Table(out,
+		[]string{"   orderflow up", "a stack of your own, with a live console to break it from"},
+		[]string{"   orderflow chaos", "orders under random crashes, then the audit"},
+		[]string{"   orderflow compare", "choreography against orchestration, measured"},
+		[]string{"   orderflow lab", "what goes wrong without the outbox"})
+}
+
+type serveCommand struct {
+	Service string `arg:"" help:"orders, billing, fulfillment, notifications, orchestrator, gateway or console."`
+	serve.Options
+}
+
+func (c *serveCommand) Run(e *env) error {
+	if c.Service = httpapi.Fold(c.Service); c.Service == manifest.Console {
+		return errors.New("no console yet")
+	}
+	if err := c.Check(c.Service); err != nil {
+		return usageError{err}
+	}
+	return serve.Run(e, c.Service, c.Options)
+}
+
+type installCommand struct {
+	Programs []string `arg:"" optional:"" enum:"postgresql,rabbitmq-server,temporalio-cli" help:"Any of ${enum}. The default is the first two."`
+}
+
+func (c *installCommand) Run(e *env) error {
+	for _, program := range []programs.Program{programs.PostgreSQL, programs.RabbitMQ, programs.Temporal} {
+		if slices.Contains(c.Programs, program.Conda) || (len(c.Programs) == 0 && program.Conda != programs.Temporal.Conda) {
+			if err := program.Install(e, e.stderr); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type readyCommand struct {
+	Listen string `default:"127.0.0.1:8080" help:"The address that the service listens on."`
+}
+
+func (c *readyCommand) Run(e *env) error {
+	host, port, err := net.SplitHostPort(c.Listen)
+	if err != nil {
+		return usage("--listen: %w", err)
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	_, err = httpapi.Call[runner.Readiness](e, httpapi.Client{URL: "http://" + net.JoinHostPort(host, port)}, httpapi.Request{Method: http.MethodGet, Path: "/readyz"})
+	return err
+}

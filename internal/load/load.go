@@ -1,0 +1,226 @@
+// Package load places orders over HTTP, and measures how fast they finish.
+package load
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/lib/pq"
+	"golang.org/x/sync/errgroup"
+
+	"orderflow/internal/client"
+	"orderflow/internal/gateway"
+	"orderflow/internal/stories"
+	"orderflow/services/orders"
+	"orderflow/shared/events"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/postgres"
+	"orderflow/shared/reconnect"
+)
+
+const (
+	saturatingClients = 128
+	pacedClients      = 512
+	// A run gives up when nothing has happened for this long.
+	patience = time.Minute
+)
+
+// Plan is a load to apply.
+type Plan struct {
+	Orders int
+	// Rate is in orders a second. With 0, 128 clients each send as soon as they have an answer.
+	Rate float64
+	// Request makes the i-th order. The default alternates a book and a mug.
+	Request func(i int) orders.Request
+	// Progress, if set, hears how many orders have finished.
+	Progress func(done int)
+}
+
+// Result is what a load measured. Latency runs from the time at which an order should have been
+// sent, so that a stall counts against every order that it delayed, to its final status.
+type Result struct {
+	Orders          int     `json:"orders"`
+	Seconds         float64 `json:"seconds"`
+	OrdersPerSecond float64 `json:"orders_per_second"`
+	P50             float64 `json:"p50_ms"`
+	P99             float64 `json:"p99_ms"`
+}
+
+// Write prints the result for a person.
+func (r Result) Write(out io.Writer) {
+	fmt.Fprintf(out, "%d orders finished in %.1f s: %.0f orders/s, p50 %.1f ms, p99 %.1f ms\n", r.Orders, r.Seconds, r.OrdersPerSecond, r.P50, r.P99)
+}
+
+// Sent is the orders that a Plan placed.
+type Sent struct {
+	IDs      pq.StringArray
+	Began    time.Time
+	intended []time.Time
+}
+
+// Run applies a load, and waits until its orders have finished.
+func Run(ctx context.Context, system *client.System, plan Plan) (Result, error) {
+	var sent Sent
+	var placed atomic.Int64
+	both, ctx := errgroup.WithContext(ctx)
+	began := time.Now()
+	both.Go(func() (err error) { sent, err = send(ctx, system, plan, &placed); return err })
+	both.Go(func() error { return await(ctx, system, plan, began, &placed) })
+	if err := both.Wait(); err != nil {
+		return Result{}, err
+	}
+	return sent.Measure(context.WithoutCancel(ctx), system)
+}
+
+// Send places a load's orders, and does not wait for them.
+func Send(ctx context.Context, system *client.System, plan Plan) (Sent, error) {
+	return send(ctx, system, plan, new(atomic.Int64))
+}
+
+func send(ctx context.Context, system *client.System, plan Plan, placed *atomic.Int64) (Sent, error) {
+	sent := Sent{make(pq.StringArray, plan.Orders), time.Now(), make([]time.Time, plan.Orders)}
+	if plan.Request == nil {
+		plan.Request = func(i int) orders.Request { return stories.Request(gateway.TokenOK, []string{"book", "mug"}[i%2]) }
+	}
+	count := saturatingClients
+	if plan.Rate > 0 {
+		count = pacedClients
+	}
+	run, next := rand.Text(), make(chan int)
+	clients, ctx := errgroup.WithContext(ctx)
+	for range min(count, plan.Orders) {
+		clients.Go(func() error {
+			for i := range next {
+				if plan.Rate == 0 {
+					sent.intended[i] = time.Now()
+				}
+				id, err := Insist(ctx, system, plan.Request(i), run+strconv.Itoa(i))
+				if err != nil {
+					return err
+				}
+				sent.IDs[i] = string(id)
+				placed.Add(1)
+			}
+			return nil
+		})
+	}
+	for i := 0; i < plan.Orders && ctx.Err() == nil; i++ {
+		if plan.Rate > 0 {
+			sent.intended[i] = sent.Began.Add(time.Duration(float64(i) / plan.Rate * float64(time.Second)))
+			reconnect.Pause(ctx, time.Until(sent.intended[i]))
+		}
+		select {
+		case next <- i:
+		case <-ctx.Done():
+		}
+	}
+	close(next)
+	interrupted := ctx.Err()
+	if err := clients.Wait(); err != nil {
+		return sent, err
+	}
+	return sent, interrupted
+}
+
+// Insist places an order as a careful client would: again, with the same key, until it has an answer.
+func Insist(ctx context.Context, system *client.System, request orders.Request, key string) (events.OrderID, error) {
+	var order orders.Order
+	err := Persist(ctx, func() (err error) { order, err = system.Place(ctx, request, key); return err })
+	return order.ID, err
+}
+
+// Persist repeats a call, for up to a minute, while it gets no answer or a 503.
+func Persist(ctx context.Context, call func() error) error {
+	for giveUp := time.Now().Add(patience); ; {
+		err := call()
+		unanswered := client.Unreachable(err) || httpapi.HasStatus(err, http.StatusServiceUnavailable)
+		if !unanswered || time.Now().After(giveUp) || !reconnect.Pause(ctx, 200*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+// await counts rarely, since counting competes with the work. Times come from the rows afterwards.
+func await(ctx context.Context, system *client.System, plan Plan, began time.Time, placed *atomic.Int64) error {
+	moved, done := time.Now(), 0
+	for pause := 250 * time.Millisecond; reconnect.Pause(ctx, pause); {
+		accepted, unfinished := int(placed.Load()), 0
+		if accepted < plan.Orders && plan.Progress == nil {
+			moved = time.Now()
+			continue
+		}
+		if err := Persist(ctx, func() error {
+			return system.DB("orders").QueryRowContext(ctx, `SELECT count(*) FROM orders WHERE sweep_at IS NOT NULL AND created_at >= $1`, began).Scan(&unfinished)
+		}); err != nil {
+			return err
+		}
+		if accepted-unfinished > done || unfinished == 0 {
+			moved, done = time.Now(), max(accepted-unfinished, 0)
+		}
+		if plan.Progress != nil {
+			plan.Progress(done)
+		}
+		if done >= plan.Orders {
+			return nil
+		}
+		if time.Since(moved) > patience {
+			return fmt.Errorf("no order has finished for %s, and %d are waiting; `orderflow status` shows where", patience, unfinished)
+		}
+		if pause = time.Second; unfinished < 1000 {
+			pause = 100 * time.Millisecond
+		}
+	}
+	return ctx.Err()
+}
+
+// Finished returns when each order finished, in the order of IDs; nil for one that has not.
+func (s Sent) Finished(ctx context.Context, system *client.System) ([]*time.Time, error) {
+	return postgres.All(ctx, system.DB("orders"), postgres.Column[*time.Time],
+		`SELECT finished_at FROM unnest($1::uuid[]) WITH ORDINALITY AS sent (id, n) LEFT JOIN orders USING (id) ORDER BY n`, s.IDs)
+}
+
+// Measure computes the result, once all the orders have finished.
+func (s Sent) Measure(ctx context.Context, system *client.System) (Result, error) {
+	finished, err := s.Finished(ctx, system)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Orders: len(finished)}
+	latencies := make([]float64, len(finished))
+	for i, at := range finished {
+		if at == nil {
+			return Result{}, fmt.Errorf("order %s has not finished", s.IDs[i])
+		}
+		latencies[i] = at.Sub(s.intended[i]).Seconds() * 1000
+		result.Seconds = max(result.Seconds, at.Sub(s.Began).Seconds())
+	}
+	result.OrdersPerSecond = float64(result.Orders) / result.Seconds
+	result.P50, result.P99 = Percentile(latencies, 50), Percentile(latencies, 99)
+	return result, nil
+}
+
+// Percentile returns the nearest-rank percentile of values, of which there must be some.
+func Percentile(values []float64, percent float64) float64 {
+	rank := int(math.Ceil(percent / 100 * float64(len(values))))
+	return slices.Sorted(slices.Values(values))[max(rank, 1)-1]
+}
+
+// Spread summarises one measurement over several rounds.
+type Spread struct {
+	Median float64 `json:"median"`
+	Min    float64 `json:"min"`
+	Max    float64 `json:"max"`
+}
+
+// SpreadOf returns the Spread of values, of which there must be some.
+func SpreadOf(values []float64) Spread {
+	return Spread{Percentile(values, 50), slices.Min(values), slices.Max(values)}
+}

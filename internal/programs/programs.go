@@ -1,0 +1,76 @@
+// Package programs finds the servers that a local stack runs, and installs those that are missing.
+package programs
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+// Program is a server or a tool from outside.
+type Program struct {
+	Name string
+	// Executable is the file by which its folder is recognised.
+	Executable string
+	// Folders are where packages keep it off PATH. They come first, because what Debian puts on
+	// PATH are wrappers for the system-wide server.
+	Folders          []string
+	Conda, Apt, Brew string
+}
+
+// The programs.
+var (
+	PostgreSQL = Program{
+		Name: "PostgreSQL", Executable: "initdb", Conda: "postgresql", Apt: "postgresql", Brew: "postgresql@18",
+		Folders: []string{"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin"},
+	}
+	RabbitMQ = Program{
+		Name: "RabbitMQ", Executable: "rabbitmq-server", Conda: "rabbitmq-server", Apt: "rabbitmq-server", Brew: "rabbitmq",
+		Folders: []string{"/usr/lib/rabbitmq/bin", "/opt/homebrew/opt/rabbitmq/sbin", "/usr/local/opt/rabbitmq/sbin"},
+	}
+	Temporal = Program{Name: "Temporal", Executable: "temporal", Conda: "temporalio-cli", Brew: "temporal"}
+)
+
+// Installations lists the folders that hold the program, best first. ORDERFLOW_PROGRAMS, a list of
+// folders like PATH, goes before all others.
+func (p Program) Installations() []string {
+	candidates := filepath.SplitList(os.Getenv("ORDERFLOW_PROGRAMS"))
+	for _, pattern := range p.Folders {
+		matches, _ := filepath.Glob(pattern) // the patterns are constants
+		slices.Reverse(matches)              // the newest version first
+		candidates = append(candidates, matches...)
+	}
+	if onPath, err := exec.LookPath(p.Executable); err == nil {
+		candidates = append(candidates, filepath.Dir(onPath))
+	}
+	candidates = append(candidates, filepath.Join(p.prefix(), "bin"))
+	return slices.DeleteFunc(candidates, func(folder string) bool {
+		_, err := exec.LookPath(filepath.Join(folder, p.Executable))
+		return err != nil
+	})
+}
+
+// Find returns the best folder that holds the program.
+func (p Program) Find() (string, error) {
+	if found := p.Installations(); len(found) > 0 {
+		return found[0], nil
+	}
+	return "", fmt.Errorf("%s is not installed (%s was not found): run `orderflow install %s`, or name its folder in ORDERFLOW_PROGRAMS",
+		p.Name, p.Executable, p.Conda)
+}
+
+// prefix is where Install puts the program's conda environment.
+func (p Program) prefix() string {
+	cache := os.Getenv("ORDERFLOW_CACHE")
+	if cache == "" {
+		cache, _ = os.UserCacheDir() // with no home, the working folder serves
+		if os.Geteuid() == 0 && runtime.GOOS == "linux" {
+			cache = "/var/cache" // PostgreSQL will run as another user, who cannot enter root's home
+		}
+		cache = filepath.Join(cache, "orderflow")
+	}
+	return filepath.Join(cache, p.Conda)
+}

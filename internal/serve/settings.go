@@ -1,0 +1,79 @@
+package serve
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+
+	"orderflow/internal/styles"
+	"orderflow/services/notifications"
+)
+
+// Wiring is how events get from an outbox to their consumers.
+type Wiring struct {
+	Relay     string `enum:"poll,cdc" default:"poll" help:"How forwarders find new outbox rows: ${enum}."`
+	Transport string `enum:"amqp,postgres" default:"amqp" help:"What carries events: ${enum}."`
+}
+
+// Brokerless says whether PostgreSQL is the transport.
+func (w Wiring) Brokerless() bool { return w.Transport == "postgres" }
+
+// ReadsLog says whether forwarders use change data capture.
+func (w Wiring) ReadsLog() bool { return w.Relay == "cdc" }
+
+// Settings are the same for every service of a stack.
+type Settings struct {
+	Wiring
+	AMQPURL         []string      `name:"amqp-url" placeholder:"URL" help:"RabbitMQ, as amqp://user:password@host:5672/. Separate a cluster's nodes with commas."`
+	TemporalAddress string        `placeholder:"HOST:PORT" help:"The Temporal cluster of the temporal style."`
+	Namespace       string        `default:"orderflow" help:"Begins the names of exchanges, queues and a stack's databases."`
+	RetryBase       time.Duration `default:"1s" help:"The first retry's delay. It doubles with each of 8 attempts, up to 5m."`
+	OrderDeadline   time.Duration `default:"15m" help:"An order that is unfinished after this long is cancelled."`
+	Retention       time.Duration `default:"168h" help:"How long published outbox rows and inbox rows are kept."`
+	SMTPURL         string        `name:"smtp-url" placeholder:"URL" help:"The mail server, as smtp://[user:password@]host:port or smtps://... Without one, e-mails are only stored."`
+	MailFrom        string        `default:"orderflow <orders@example.com>" help:"The sender of e-mails."`
+	GatewayDelay    time.Duration `default:"0s" help:"Added by the sandbox gateway to every call."`
+}
+
+var namespacePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,29}$`)
+
+// Validate refuses settings that could not work.
+func (s Settings) Validate() error {
+	switch {
+	case s.RetryBase <= 0 || s.OrderDeadline <= 0 || s.Retention <= 0:
+		return errors.New("--retry-base, --order-deadline and --retention must be longer than zero")
+	case !namespacePattern.MatchString(s.Namespace):
+		return errors.New("--namespace must be a lower-case letter followed by up to 29 letters, digits or underscores")
+	}
+	_, err := s.mailer()
+	return err
+}
+
+func (s Settings) mailer() (notifications.Mailer, error) {
+	if s.SMTPURL == "" {
+		return nil, nil
+	}
+	return notifications.NewSMTP(s.SMTPURL, s.MailFrom)
+}
+
+// Environment passes the settings to `orderflow serve`, where passwords do not show in a process list.
+// What is not set keeps its default.
+func (s Settings) Environment() (variables []string) {
+	for name, value := range map[string]string{
+		"RELAY": s.Relay, "TRANSPORT": s.Transport, "AMQP_URL": strings.Join(s.AMQPURL, ","), "TEMPORAL_ADDRESS": s.TemporalAddress,
+		"NAMESPACE": s.Namespace, "SMTP_URL": s.SMTPURL, "MAIL_FROM": s.MailFrom, "RETRY_BASE": s.RetryBase.String(),
+		"ORDER_DEADLINE": s.OrderDeadline.String(), "RETENTION": s.Retention.String(), "GATEWAY_DELAY": s.GatewayDelay.String(),
+	} {
+		if value != "" && value != "0s" {
+			variables = append(variables, "ORDERFLOW_"+name+"="+value)
+		}
+	}
+	return variables
+}
+
+func (s Settings) dependencies() (deps styles.Dependencies, err error) {
+	deps.OrderDeadline = s.OrderDeadline
+	deps.Mailer, err = s.mailer()
+	return deps, err
+}

@@ -1,0 +1,79 @@
+package stack
+
+import (
+	"context"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"orderflow/internal/manifest"
+	"orderflow/internal/servers"
+	"orderflow/internal/styles"
+	"orderflow/internal/supervise"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/runner"
+)
+
+// planServices gives every service its addresses, in the manifest, and a process for each replica.
+func (s *Stack) planServices() {
+	s.Manifest = manifest.Manifest{
+		Namespace: s.Settings.Namespace, PostgresURL: s.PostgresURL, AMQPURLs: s.Settings.AMQPURL, TemporalAddress: s.Settings.TemporalAddress,
+		Styles: map[styles.Style]map[string]manifest.Part{},
+	}
+	offset := 0
+	for _, style := range s.Styles {
+		parts := map[string]manifest.Part{}
+		var databases []string
+		for _, name := range style.Parts() {
+			offset++
+			part := manifest.Part{URLs: []string{httpURL(s.port(offset))}, DatabaseURL: servers.DatabaseURL(s.PostgresURL, s.database(style, name))}
+			for name != manifest.Gateway && len(part.URLs) < s.Replicas {
+				part.URLs = append(part.URLs, httpURL(s.Ports.Next()))
+			}
+			parts[name], databases = part, append(databases, name+"="+part.DatabaseURL)
+		}
+		s.Manifest.Styles[style] = parts
+
+		shared := append(s.Settings.Environment(), "ORDERFLOW_STYLE="+string(style), "ORDERFLOW_GATEWAY_URL="+parts[manifest.Gateway].URLs[0])
+		if s.Settings.Brokerless() {
+			shared = append(shared, "ORDERFLOW_PEER_DATABASE="+strings.Join(databases, ";"))
+		}
+		for _, name := range style.Parts() {
+			for _, url := range parts[name].URLs {
+				s.addService(style, name, url, slices.Concat(shared, []string{"ORDERFLOW_DATABASE_URL=" + parts[name].DatabaseURL}))
+			}
+		}
+	}
+	if s.Console {
+		s.Manifest.ConsoleURL = httpURL(s.port(0))
+		s.addService("", manifest.Console, s.Manifest.ConsoleURL, []string{"ORDERFLOW_DIR=" + s.Dir})
+	}
+}
+
+func httpURL(port int) string { return "http://" + servers.Loopback(port) }
+
+func (s *Stack) addService(style styles.Style, name, url string, settings []string) {
+	spec := s.Child(name, url, []string{"serve", name}, append(settings, "ORDERFLOW_LISTEN="+strings.TrimPrefix(url, "http://"))...)
+	spec.Output, spec.Died = s.log.output(style, name), s.log.died(style, name)
+	s.services = append(s.services, &Part{&supervise.Process{Spec: spec}, style})
+}
+
+// Child describes a run of the orderflow binary that is ready once url's /readyz says so.
+func (s *Stack) Child(name, url string, args []string, settings ...string) supervise.Spec {
+	return supervise.Spec{
+		Name: name,
+		Command: func() *exec.Cmd {
+			cmd := exec.Command(s.Executable, args...)
+			cmd.Env = servers.Environment([]string{"ORDERFLOW_"}, slices.Concat(settings, s.Environment)...)
+			return cmd
+		},
+		Ready: func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+			defer cancel()
+			_, err := httpapi.Call[runner.Readiness](ctx, httpapi.Client{URL: url}, httpapi.Request{Method: http.MethodGet, Path: "/readyz"})
+			return err
+		},
+	}
+}

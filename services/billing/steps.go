@@ -1,0 +1,100 @@
+package billing
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"orderflow/shared/events"
+	"orderflow/shared/postgres"
+	"orderflow/shared/service"
+)
+
+// What each step does, by the payment's status:
+//
+//	           charge                   reverse
+//	(no row)   confirmed or declined    refunded or voided, as the gateway answers
+//	confirmed  nothing                  refunded
+//	any other  nothing                  restates it
+
+// Status is what became of an order's money.
+type Status string
+
+// The statuses.
+const (
+	Confirmed Status = "confirmed"
+	Declined  Status = "declined"
+	Refunded  Status = "refunded"
+	Voided    Status = "voided"
+)
+
+// charge takes the order's total, once.
+func charge(ctx context.Context, db service.Querier, gateway Gateway, order events.Order, token string) (service.Step, error) {
+	if decided, err := find(ctx, db, order.OrderID); err != nil || decided.Status != "" {
+		return service.Nothing, err
+	}
+	answer, err := gateway.Charge(ctx, "charge:"+string(order.OrderID), Charge{order.OrderID, order.TotalCents, token})
+	if err != nil || answer.Status == Voided { // the reversal got there first, and will report
+		return service.Nothing, err
+	}
+	return func(ctx context.Context, tx *service.Tx) error {
+		first, err := postgres.Changed(tx.ExecContext(ctx, `
+			INSERT INTO payments (order_id, status, amount_cents, confirmed_at)
+			VALUES ($1, $2, $3, CASE $2 WHEN 'confirmed' THEN now() END) ON CONFLICT DO NOTHING`,
+			order.OrderID, answer.Status, answer.AmountCents))
+		switch {
+		case first == 0: // an error, or decided while we were calling
+		case answer.Status == Confirmed:
+			tx.Emit(events.PaymentConfirmed{Order: order})
+		default:
+			tx.Emit(events.PaymentDeclined{About: order.About})
+		}
+		return err
+	}, nil
+}
+
+// reverse leaves the customer net zero. It asks the gateway even when there is no row, because a
+// charge may be in flight, or may have gone through with its reply lost.
+func reverse(ctx context.Context, db service.Querier, gateway Gateway, c events.Cancellation) (service.Step, error) {
+	payment, err := find(ctx, db, c.OrderID)
+	answer := Answer{payment.Status, payment.AmountCents}
+	if err == nil && (payment.Status == "" || payment.Status == Confirmed) {
+		answer, err = gateway.Reverse(ctx, "reverse:"+string(c.OrderID), c.OrderID)
+	}
+	return func(ctx context.Context, tx *service.Tx) error {
+		if _, err := tx.ExecContext(ctx, `
+			INSERT INTO payments (order_id, status, amount_cents, reason) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (order_id) DO UPDATE SET status = $2, reason = $4, updated_at = now() WHERE payments.status = 'confirmed'`,
+			c.OrderID, answer.Status, answer.AmountCents, c.Reason); err != nil {
+			return err
+		}
+		settled, err := find(ctx, tx, c.OrderID)
+		switch cancellation := events.Cancel(c.OrderID, settled.Reason); settled.Status {
+		case Refunded:
+			tx.Emit(events.PaymentRefunded{Cancellation: cancellation, AmountCents: settled.AmountCents})
+		case Voided:
+			tx.Emit(events.PaymentVoided{Cancellation: cancellation})
+		default:
+			tx.Emit(events.PaymentDeclined{About: c.About})
+		}
+		return err
+	}, err
+}
+
+// Payment is billing's record of one order. Its Status is empty if there is none.
+type Payment struct {
+	OrderID     events.OrderID `json:"order_id"`
+	Status      Status         `json:"status"`
+	AmountCents int64          `json:"amount_cents"`
+	Reason      events.Reason  `json:"reason,omitempty"`
+}
+
+func find(ctx context.Context, db service.Querier, id events.OrderID) (Payment, error) {
+	p := Payment{OrderID: id}
+	err := db.QueryRowContext(ctx, `SELECT status, amount_cents, coalesce(reason, '') FROM payments WHERE order_id = $1`, id).
+		Scan(&p.Status, &p.AmountCents, &p.Reason)
+	if errors.Is(err, sql.ErrNoRows) {
+		return p, nil
+	}
+	return p, err
+}

@@ -1,0 +1,88 @@
+package notifications
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/mail"
+	"net/url"
+	"strconv"
+	"time"
+
+	gomail "github.com/wneessen/go-mail"
+
+	"orderflow/shared/failure"
+)
+
+const (
+	sendTimeout = 10 * time.Second
+	// Mail servers limit the connections from one client.
+	maxConnections = 16
+)
+
+// Mailer delivers e-mail.
+type Mailer interface {
+	Send(context.Context, Email) error
+}
+
+type smtpMailer struct {
+	client *gomail.Client
+	from   string
+	slots  chan struct{}
+}
+
+// NewSMTP returns a Mailer for smtp://[user:password@]host:port, which uses STARTTLS when it is
+// offered and demands it before sending a password, or for smtps://, which uses TLS throughout.
+func NewSMTP(serverURL, from string) (Mailer, error) {
+	server, err := url.Parse(serverURL)
+	if err != nil || (server.Scheme != "smtp" && server.Scheme != "smtps") || server.Port() == "" {
+		return nil, errors.New("the SMTP URL must look like smtp://host:587 or smtps://user:password@host:465")
+	}
+	if _, err := mail.ParseAddress(from); err != nil {
+		return nil, fmt.Errorf("the sender %q: %w", from, err)
+	}
+	port, _ := strconv.Atoi(server.Port()) // url.Parse checked it
+	options := []gomail.Option{gomail.WithPort(port), gomail.WithTimeout(sendTimeout), gomail.WithTLSPolicy(gomail.TLSOpportunistic)}
+	if password, ok := server.User.Password(); ok {
+		options = append(options, gomail.WithTLSPolicy(gomail.TLSMandatory), gomail.WithSMTPAuth(gomail.SMTPAuthAutoDiscover),
+			gomail.WithUsername(server.User.Username()), gomail.WithPassword(password))
+	}
+	if server.Scheme == "smtps" {
+		options = append(options, gomail.WithSSL())
+	}
+	client, err := gomail.NewClient(server.Hostname(), options...)
+	return smtpMailer{client, from, make(chan struct{}, maxConnections)}, err
+}
+
+// answered says whether the server refused this message. 421 means "service not available".
+func answered(refusal *gomail.SendError) bool {
+	return refusal.ErrorCode() != 0 && refusal.ErrorCode() != 421
+}
+
+func (m smtpMailer) Send(ctx context.Context, email Email) error {
+	msg := gomail.NewMsg()
+	if err := errors.Join(msg.From(m.from), msg.To(email.To)); err != nil {
+		return failure.AsPermanent(err)
+	}
+	// Stable, so that a mail repeated after a crash is recognised as the same one.
+	msg.SetMessageIDWithValue(fmt.Sprintf("%s.%s@orderflow", email.OrderID, email.Kind))
+	msg.Subject(email.Subject)
+	msg.SetBodyString(gomail.TypeTextPlain, email.Body)
+
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	select {
+	case m.slots <- struct{}{}:
+		defer func() { <-m.slots }()
+	case <-ctx.Done():
+		return failure.AsOutage(errors.New("the mail server is too slow"))
+	}
+	err := m.client.DialAndSendWithContext(ctx, msg)
+	if err == nil || msg.IsDelivered() {
+		return nil
+	}
+	if refusal, ok := errors.AsType[*gomail.SendError](err); ok && answered(refusal) {
+		return fmt.Errorf("the mail server answered %d while %s", refusal.ErrorCode(), refusal.Reason) // its text may name the customer
+	}
+	return failure.AsOutage(fmt.Errorf("the mail server: %w", err))
+}

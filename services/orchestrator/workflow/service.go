@@ -1,0 +1,84 @@
+// Package workflow is the coordinator of the Temporal style. Temporal keeps the saga's state; this
+// service starts and signals workflows, and runs their worker.
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/worker"
+
+	"orderflow/shared/activity"
+	"orderflow/shared/events"
+	"orderflow/shared/failure"
+	"orderflow/shared/service"
+	"orderflow/shared/telemetry"
+)
+
+const (
+	name         = "orchestrator"
+	cancelSignal = "cancel"
+	callTimeout  = 5 * time.Second
+)
+
+// Service declares the coordinator. The commands that it "emits" travel as activities.
+func Service(temporal client.Client, queues service.Topology) service.Service {
+	c := coordinator{temporal, queues}
+	compensations := []events.Event{events.CancelShipment{}, events.ReversePayment{}}
+	return service.Service{
+		Name: name,
+		Handlers: []service.Handler{
+			service.OnCalling("start-workflow", c.start, append([]events.Event{events.ChargePayment{}, events.CreateShipment{}}, compensations...)...),
+			service.OnCalling("signal-workflow", c.signal, compensations...),
+		},
+		Jobs: []service.Job{{Name: "run the Temporal worker", Run: func(ctx context.Context, _ service.Store) error {
+			return activity.Work(ctx, temporal, queues.Queue(name), func(registry worker.Registry) { registry.RegisterWorkflow(c.OrderSaga) })
+		}}},
+	}
+}
+
+type coordinator struct {
+	temporal client.Client
+	queues   service.Topology
+}
+
+// start begins the order's workflow. Its id is the order's, so a repeat starts nothing.
+func (c coordinator) start(ctx context.Context, _ service.Querier, e events.OrderCreated) (service.Step, error) {
+	return call(ctx, func(ctx context.Context) error {
+		_, err := c.temporal.ExecuteWorkflow(ctx, c.options(e, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE), "OrderSaga", causedBy(ctx, e))
+		return err
+	})
+}
+
+// signal passes a cancel request on. If that overtook order.created, or repeats after the workflow
+// has ended, it starts a run that only compensates.
+func (c coordinator) signal(ctx context.Context, _ service.Querier, e events.CancelRequested) (service.Step, error) {
+	return call(ctx, func(ctx context.Context) error {
+		_, err := c.temporal.SignalWithStartWorkflow(ctx, e.Subject(), cancelSignal, causedBy(ctx, e.Cancellation),
+			c.options(e, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE), "OrderSaga", nil)
+		return err
+	})
+}
+
+func (c coordinator) options(e events.Event, reuse enums.WorkflowIdReusePolicy) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{ID: e.Subject(), TaskQueue: c.queues.Queue(name), WorkflowIDReusePolicy: reuse, WorkflowTaskTimeout: callTimeout}
+}
+
+func causedBy[D any](ctx context.Context, data D) Input[D] {
+	return Input[D]{Cause{service.EventID(ctx), telemetry.TraceParent(ctx)}, data}
+}
+
+func call(ctx context.Context, request func(context.Context) error) (service.Step, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	err := request(ctx)
+	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); err == nil || refused {
+		return service.Nothing, err
+	}
+	return nil, failure.AsOutage(fmt.Errorf("calling Temporal: %w", err))
+}

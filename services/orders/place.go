@@ -1,0 +1,118 @@
+package orders
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/lib/pq"
+
+	"orderflow/shared/events"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/postgres"
+	"orderflow/shared/service"
+)
+
+// Request is an order as the customer sends it.
+type Request struct {
+	CustomerEmail   string        `json:"customer_email"`
+	ShippingAddress string        `json:"shipping_address"`
+	Items           []events.Item `json:"items"`
+	PaymentToken    string        `json:"payment_token"`
+}
+
+// Accept tidies and checks a request, and gives it an id. Lines with the same SKU are added up.
+func (r Request) Accept() (events.OrderCreated, error) {
+	created := events.OrderCreated{PaymentToken: strings.TrimSpace(r.PaymentToken)}
+	created.OrderID = events.OrderID(uuid.Must(uuid.NewV7()).String())
+	created.ShippingAddress = httpapi.Tidy(r.ShippingAddress)
+	created.CustomerEmail = httpapi.Tidy(r.CustomerEmail)
+	if mailbox, domain, ok := strings.Cut(created.CustomerEmail, "@"); ok {
+		created.CustomerEmail = mailbox + "@" + strings.ToLower(domain) // only the mailbox may be case-sensitive
+	}
+	for i, item := range r.Items {
+		item.SKU = httpapi.Fold(item.SKU)
+		if err := item.Validate(i); err != nil {
+			return created, err
+		}
+		if same := slices.IndexFunc(created.Items, func(other events.Item) bool { return other.SKU == item.SKU }); same >= 0 {
+			created.Items[same].Quantity += item.Quantity
+		} else {
+			created.Items = append(created.Items, item)
+		}
+	}
+	return created, created.Validate()
+}
+
+// placement is the result of placing an order. A refusal is no error: an error would roll back
+// the other orders in the same transaction.
+type placement struct {
+	order   Order
+	refusal error
+}
+
+// place prices and stores an order and emits order.created, or finds the order that key placed before.
+func (s shop) place(ctx context.Context, tx *service.Tx, created events.OrderCreated, key string) (placement, error) {
+	order := Order{
+		ID: created.OrderID, CustomerEmail: created.CustomerEmail, ShippingAddress: created.ShippingAddress,
+		Progress:  Progress{Status: Pending, Steps: Steps{events.StepPending, events.StepPending}},
+		CreatedAt: time.Now().UTC().Truncate(time.Microsecond),
+	}
+	skus := make(pq.StringArray, len(created.Items))
+	for i, item := range created.Items {
+		skus[i] = item.SKU
+	}
+	prices, err := postgres.All(ctx, tx, postgres.Column[*int64], `
+		SELECT (SELECT price_cents FROM products WHERE sku = wanted) FROM unnest($1::text[]) wanted`, skus)
+	if err != nil {
+		return placement{}, err
+	}
+	for i, item := range created.Items {
+		if prices[i] == nil {
+			return placement{refusal: events.Invalid(fmt.Sprintf("items[%d].sku", i), "%q is not a product", item.SKU)}, nil
+		}
+		order.Items = append(order.Items, Line{item, *prices[i]})
+		order.TotalCents += item.Quantity * *prices[i]
+	}
+	requested := digest(created)
+	created.TotalCents, created.Deadline = order.TotalCents, order.CreatedAt.Add(s.deadline)
+
+	stored, err := postgres.Changed(tx.ExecContext(ctx, `
+		INSERT INTO orders (id, idempotency_key, request_digest, customer_email, shipping_address, items, total_cents, created_at, sweep_at)
+		VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
+		order.ID, key, requested, order.CustomerEmail, order.ShippingAddress, postgres.AsJSON(&order.Items), order.TotalCents, order.CreatedAt, created.Deadline))
+	if err != nil {
+		return placement{}, err
+	}
+	if stored == 0 {
+		return placedBefore(ctx, tx, order.ID, key, requested)
+	}
+	tx.Emit(created)
+	return placement{order: order}, nil
+}
+
+// placedBefore finds the order by its key or, after a commit whose reply was lost, by its id.
+func placedBefore(ctx context.Context, tx *service.Tx, id events.OrderID, key string, requested []byte) (p placement, _ error) {
+	var same bool
+	err := tx.QueryRowContext(ctx, `SELECT `+orderColumns+`, request_digest = $3 FROM orders WHERE id = $1 OR idempotency_key = $2`, id, key, requested).
+		Scan(append(p.order.fields(), &same)...)
+	if !same {
+		p.refusal = httpapi.Refuse(http.StatusUnprocessableEntity, "this Idempotency-Key was used for a different order").At(idempotencyKey)
+	}
+	return p, err
+}
+
+// digest is the same for two requests that ask for the same thing.
+func digest(created events.OrderCreated) []byte {
+	items := slices.SortedFunc(slices.Values(created.Items), func(a, b events.Item) int { return cmp.Compare(a.SKU, b.SKU) })
+	text, _ := json.Marshal(Request{strings.ToLower(created.CustomerEmail), created.ShippingAddress, items, created.PaymentToken}) // cannot fail
+	sum := sha256.Sum256(text)
+	return sum[:]
+}

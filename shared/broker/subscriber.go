@@ -1,0 +1,118 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"orderflow/shared/reconnect"
+)
+
+const (
+	// Prefetch is how many messages one replica handles at a time.
+	Prefetch = 512
+	// Acknowledgements are gathered for this long, since each one costs the queue a log entry.
+	// No order waits for them.
+	ackDelay = 10 * time.Millisecond
+)
+
+// Subscriber returns a subscriber whose topics are queue names. It hands over all prefetched
+// messages at once, which is what lets them share a transaction.
+func (b *Broker) Subscriber() message.Subscriber {
+	return reconnect.Subscriber("consume from the broker", b.consume)
+}
+
+func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.Message) error {
+	s, err := b.connect()
+	if err != nil {
+		return err
+	}
+	defer s.close() // returns to the queue whatever was not acknowledged
+	if err := b.declare(s); err != nil {
+		return err
+	}
+	var deliveries <-chan amqp.Delivery
+	if err := s.promptly(func() (err error) {
+		if err = s.Qos(Prefetch, 0, false); err == nil {
+			deliveries, err = s.Consume(queue, "", false, false, false, false, nil)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	b.consuming.Store(true)
+	defer b.consuming.Store(false)
+
+	open := ledger{session: s, settled: make(chan settlement, Prefetch)}
+	var flush <-chan time.Time
+	for stop := ctx.Done(); deliveries != nil || len(open.tags) > 0; {
+		select {
+		case delivery := <-deliveries:
+			msg, unusable := marshaler.Unmarshal(delivery)
+			if unusable != nil {
+				b.consuming.Store(false)
+				deliveries, err = nil, unusable
+				continue
+			}
+			open.tags = append(open.tags, delivery.DeliveryTag)
+			out <- msg
+			go func() { open.settled <- settlement{delivery.DeliveryTag, reconnect.Acked(msg)} }()
+		case result := <-open.settled:
+			if open.results = append(open.results, result); flush == nil {
+				flush = time.After(ackDelay)
+			}
+		case <-flush:
+			flush = nil
+			if s.promptly(open.flush) != nil {
+				s.cut()
+			}
+		case <-stop:
+			deliveries, stop = nil, nil
+		}
+	}
+	return err
+}
+
+type settlement struct {
+	tag   uint64
+	acked bool
+}
+
+// ledger tracks the deliveries that the broker has not had an answer to.
+type ledger struct {
+	*session
+	tags    []uint64 // ascending
+	settled chan settlement
+	results []settlement
+}
+
+// flush acknowledges the oldest unbroken run of successes in one frame, and the rest one by one,
+// so that a slow message holds back no other.
+func (l *ledger) flush() (err error) {
+	acked := make(map[uint64]bool, len(l.results))
+	for _, result := range l.results {
+		acked[result.tag] = result.acked
+	}
+	l.results = l.results[:0]
+	run := 0
+	for run < len(l.tags) && acked[l.tags[run]] {
+		run++
+	}
+	if run > 0 {
+		err = l.Ack(l.tags[run-1], true)
+	}
+	l.tags = slices.DeleteFunc(l.tags[run:], func(tag uint64) bool {
+		success, settled := acked[tag]
+		if success {
+			err = errors.Join(err, l.Ack(tag, false))
+		} else if settled {
+			err = errors.Join(err, l.Nack(tag, false, true))
+		}
+		return settled
+	})
+	return err
+}

@@ -1,0 +1,158 @@
+package events
+
+import (
+	"cmp"
+	"fmt"
+	"net/mail"
+	"regexp"
+	"slices"
+)
+
+// Limits on an order. The largest total, 10^15 cents, is exact in an int64 and in a JavaScript number.
+const (
+	MaxItems         = 100
+	MaxQuantity      = 10_000
+	MaxPriceCents    = 1_000_000_000
+	MaxTotalCents    = MaxItems * MaxQuantity * MaxPriceCents
+	MaxSKULength     = 64
+	MaxEmailLength   = 254
+	MaxAddressLength = 1000
+	MaxTokenLength   = 255
+)
+
+// Money writes cents as a decimal amount.
+func Money(cents int64) string { return fmt.Sprintf("%d.%02d", cents/100, cents%100) }
+
+// OrderID is a UUID in its lower-case form.
+type OrderID string
+
+var uuidPattern = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+// About makes the struct that embeds it an event about one order.
+type About struct {
+	OrderID OrderID `json:"order_id"`
+}
+
+// Subject is the order's id.
+func (a About) Subject() string { return string(a.OrderID) }
+
+// Validate implements Event.
+func (a About) Validate() error {
+	if !uuidPattern.MatchString(string(a.OrderID)) {
+		return Invalid("order_id", "must be a lower-case UUID")
+	}
+	return nil
+}
+
+// Item is one line of an order.
+type Item struct {
+	SKU      string `json:"sku"`
+	Quantity int64  `json:"quantity"`
+}
+
+// Order is what was bought and for whom. Events carry it whole, so that no service has to ask another.
+type Order struct {
+	About
+	CustomerEmail   string `json:"customer_email"`
+	ShippingAddress string `json:"shipping_address"`
+	Items           []Item `json:"items"`
+	TotalCents      int64  `json:"total_cents"`
+}
+
+// Validate implements Event.
+func (o Order) Validate() error {
+	return cmp.Or(
+		o.About.Validate(),
+		checkEmail(o.CustomerEmail),
+		CheckText("shipping_address", o.ShippingAddress, MaxAddressLength),
+		checkItems(o.Items),
+		CheckRange("total_cents", o.TotalCents, 0, MaxTotalCents),
+	)
+}
+
+// Validate checks the line at the given index of an order.
+func (i Item) Validate(index int) error {
+	if err := cmp.Or(CheckLine("sku", i.SKU, MaxSKULength), CheckRange("quantity", i.Quantity, 1, MaxQuantity)); err != nil {
+		invalid := err.(*FieldError) //nolint:errorlint,forcetypeassert // the checks return nothing else
+		return Invalid(fmt.Sprintf("items[%d].%s", index, invalid.Field), "%s", invalid.Problem)
+	}
+	return nil
+}
+
+func checkItems(items []Item) error {
+	if len(items) == 0 || len(items) > MaxItems {
+		return Invalid("items", "must hold from 1 to %d items", MaxItems)
+	}
+	for i, item := range items {
+		if err := item.Validate(i); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(items[:i], func(earlier Item) bool { return earlier.SKU == item.SKU }) {
+			return Invalid(fmt.Sprintf("items[%d].sku", i), "repeats %q", item.SKU)
+		}
+	}
+	return nil
+}
+
+func checkEmail(email string) error {
+	if err := CheckLine("customer_email", email, MaxEmailLength); err != nil {
+		return err
+	}
+	if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email {
+		return Invalid("customer_email", "must be one plain address, such as ada@example.com")
+	}
+	return nil
+}
+
+// Reason says why an order will not ship.
+type Reason string
+
+// The reasons.
+const (
+	ReasonPaymentDeclined Reason = "payment_declined"
+	ReasonOutOfStock      Reason = "out_of_stock"
+	ReasonCustomerRequest Reason = "customer_request"
+	ReasonDeadline        Reason = "deadline"
+)
+
+// Reasons lists every Reason.
+var Reasons = []Reason{ReasonPaymentDeclined, ReasonOutOfStock, ReasonCustomerRequest, ReasonDeadline}
+
+// Cancellation is the data of every event on the way to a cancelled order. Each repeats the
+// reason, because it may overtake the one before it.
+type Cancellation struct {
+	About
+	Reason Reason `json:"reason"`
+}
+
+// Cancel returns the Cancellation of an order.
+func Cancel(id OrderID, reason Reason) Cancellation { return Cancellation{About{id}, reason} }
+
+// Validate implements Event.
+func (c Cancellation) Validate() error {
+	if !slices.Contains(Reasons, c.Reason) {
+		return Invalid("reason", "must be one of %v", Reasons)
+	}
+	return c.About.Validate()
+}
+
+// StepState is how far one step of the saga has come.
+type StepState string
+
+// The states of a step.
+const (
+	StepPending      StepState = "pending"
+	StepCompleted    StepState = "completed"
+	StepCompensating StepState = "compensating"
+	StepCompensated  StepState = "compensated"
+	StepFailed       StepState = "failed"
+)
+
+// FulfillmentState is where the cancellation leaves the fulfillment step: an empty shelf is its
+// own failure, and anything else withdrew it.
+func (c Cancellation) FulfillmentState() StepState {
+	if c.Reason == ReasonOutOfStock {
+		return StepFailed
+	}
+	return StepCompensated
+}

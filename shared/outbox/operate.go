@@ -1,0 +1,69 @@
+package outbox
+
+import (
+	"context"
+	"time"
+
+	"orderflow/shared/postgres"
+)
+
+// Backlog is the state of an outbox. Rows that wait for a retry are not pending until it is due.
+type Backlog struct {
+	Pending              int64   `json:"outbox_pending"`
+	OldestPendingSeconds float64 `json:"oldest_pending_seconds"`
+	Retrying             int64   `json:"retrying"`
+	DeadLetters          int64   `json:"dead_letters"`
+	// Written is the number of the latest row: about how many were ever written.
+	Written int64 `json:"written"`
+}
+
+// ReadBacklog measures the outbox in db.
+func ReadBacklog(ctx context.Context, db postgres.Querier) (Backlog, error) {
+	var b Backlog
+	err := db.QueryRowContext(ctx, `
+		SELECT count(*) FILTER (WHERE next_attempt_at <= now()), count(*) FILTER (WHERE next_attempt_at > now()),
+			greatest(extract(epoch FROM now() - min(next_attempt_at)), 0),
+			(SELECT count(*) FROM outbox WHERE dead_at IS NOT NULL), (SELECT coalesce(max(seq), 0) FROM outbox)
+		FROM outbox WHERE published_at IS NULL AND dead_at IS NULL`).
+		Scan(&b.Pending, &b.Retrying, &b.OldestPendingSeconds, &b.DeadLetters, &b.Written)
+	return b, err
+}
+
+// Replay gives the dead letter seq, or all of them if seq is 0, a fresh set of attempts.
+func Replay(ctx context.Context, db postgres.Querier, seq int64) (int64, error) {
+	defer Notify(ctx, db)
+	return postgres.Changed(db.ExecContext(ctx, `
+		UPDATE outbox SET dead_at = NULL, attempts = 0, next_attempt_at = now()
+		WHERE dead_at IS NOT NULL AND $1::bigint IN (0, seq)`, seq))
+}
+
+// Discard deletes a dead letter for good.
+func Discard(ctx context.Context, db postgres.Querier, seq int64) error {
+	_, err := db.ExecContext(ctx, `DELETE FROM outbox WHERE seq = $1 AND dead_at IS NOT NULL`, seq)
+	return err
+}
+
+const sendAgain = `UPDATE outbox SET first_published_at = coalesce(first_published_at, published_at), published_at = NULL, next_attempt_at = now() `
+
+// Republish makes every row that was published since a time pending again.
+func Republish(ctx context.Context, db postgres.Querier, since time.Time) (int64, error) {
+	defer Notify(ctx, db)
+	return postgres.Changed(db.ExecContext(ctx, sendAgain+`WHERE published_at >= $1`, since))
+}
+
+// Redeliver publishes an order's events again, as a crash between confirm and mark would: the one
+// with eventID, or all of them if it is empty.
+func Redeliver(ctx context.Context, db postgres.Querier, aggregate, eventID string) (int64, error) {
+	defer Notify(ctx, db)
+	return postgres.Changed(db.ExecContext(ctx, sendAgain+`
+		WHERE aggregate = $1 AND $2 IN ('', event_id) AND published_at IS NOT NULL AND received IS NULL`, aggregate, eventID))
+}
+
+// Prune deletes up to limit rows that were published longer than retention ago, and returns how many.
+func Prune(ctx context.Context, db postgres.Querier, retention time.Duration, limit int) (int64, error) {
+	return postgres.Changed(db.ExecContext(ctx, `
+		DELETE FROM outbox WHERE seq = ANY (ARRAY(
+			SELECT seq FROM outbox WHERE published_at < now() - make_interval(secs => $1)
+				AND NOT EXISTS (SELECT FROM outbox_deliveries d WHERE d.seq = outbox.seq)
+			ORDER BY published_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, retention.Seconds(), limit))
+}

@@ -1,0 +1,98 @@
+package outbox
+
+import (
+	"context"
+	"database/sql"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"orderflow/shared/events"
+	"orderflow/shared/failure"
+	"orderflow/shared/postgres"
+)
+
+const (
+	// MaxAttempts is how many answered failures make a dead letter.
+	MaxAttempts = 8
+
+	maxDelay       = 300 * time.Second
+	maxOutageDelay = 4 * time.Second
+	maxErrorLength = 2000
+)
+
+// Retry is the backoff that both sides use: for rows that cannot be published, and for messages
+// that cannot be handled.
+type Retry struct{ Base time.Duration }
+
+// delay doubles from Base with each try up to limit, less up to a quarter for jitter.
+func (r Retry) delay(tries int, limit time.Duration) time.Duration {
+	delay := min(r.Base, limit)
+	for ; tries > 1 && delay < limit; tries-- {
+		delay = min(2*delay, limit)
+	}
+	return delay - rand.N(delay/4+1)
+}
+
+// Failure is one failed try.
+type Failure struct {
+	EventID, Aggregate, Type string
+	Err                      error
+	Attempts                 int
+	// Dead says that the row became a dead letter; otherwise it is due again after RetryIn.
+	Dead    bool
+	RetryIn time.Duration
+}
+
+// Park stores a message that could not be handled, so that it can be acknowledged and holds no
+// consumer. The forwarder returns it to queue when its retry is due. Copies of one message share
+// a row, and so their attempts.
+func (o *Outbox) Park(queue string, body []byte, cause error) error {
+	envelope, _ := events.Open(body) // what cannot be read is parked without a name
+	return postgres.InTx(context.Background(), o.DB, func(tx *sql.Tx) error {
+		var seq int64
+		// The conflict waits for a forwarder that is still marking the last try as published.
+		err := tx.QueryRow(`
+			INSERT INTO outbox (event_id, aggregate, type, received, queue) VALUES ($1, $2, $3, coalesce($4::bytea, ''), $5)
+			ON CONFLICT (sha256(received)) WHERE received IS NOT NULL DO UPDATE SET published_at = NULL
+			RETURNING seq`, envelope.ID, envelope.Subject, envelope.Type, body, queue).Scan(&seq)
+		if err != nil {
+			return err
+		}
+		return o.recordFailure(tx, seq, cause)
+	})
+}
+
+func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
+	f := Failure{Err: cause}
+	var failures int
+	err := tx.QueryRow(`SELECT event_id, aggregate, type, attempts, failures + 1, dead_at IS NOT NULL FROM outbox WHERE seq = $1 FOR UPDATE`, seq).
+		Scan(&f.EventID, &f.Aggregate, &f.Type, &f.Attempts, &failures, &f.Dead)
+	if err != nil {
+		return err
+	}
+	if kind := failure.KindOf(cause); kind == failure.Outage {
+		f.RetryIn = o.Retry.delay(failures, maxOutageDelay)
+	} else {
+		f.Attempts++
+		f.RetryIn = o.Retry.delay(f.Attempts, maxDelay)
+		f.Dead = kind == failure.Permanent || f.Attempts >= MaxAttempts
+	}
+	_, err = tx.Exec(`
+		UPDATE outbox SET attempts = $2, failures = $3, last_error = $4,
+			next_attempt_at = clock_timestamp() + make_interval(secs => $5), dead_at = CASE WHEN $6 THEN now() END
+		WHERE seq = $1`, seq, f.Attempts, failures, storable(cause.Error()), f.RetryIn.Seconds(), f.Dead)
+	if err != nil {
+		return err
+	}
+	time.AfterFunc(f.RetryIn, o.Wake)
+	if o.Failed != nil {
+		o.Failed(f)
+	}
+	return nil
+}
+
+// storable makes an error text fit a text column, which refuses NUL and invalid UTF-8.
+func storable(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxErrorLength)], "\x00", "\ufffd"), "\ufffd")
+}

@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"orderflow/shared/httpapi"
+	"orderflow/shared/telemetry"
+)
+
+// Readiness is the answer of /readyz.
+type Readiness struct {
+	Ready     bool `json:"ready"`
+	Database  bool `json:"database"`
+	Connected bool `json:"connected"`
+	// InFlight counts messages that have left the queue and are not settled yet.
+	InFlight int64 `json:"in_flight"`
+}
+
+func (p *process) server() *httpapi.Server {
+	server := httpapi.New(p.HTTP)
+	server.Use(telemetry.HTTP, p.afterMigration)
+	server.Probes(p.readyz, p.observer.Metrics())
+	if p.Role != RoleForwarder && p.service.Routes != nil {
+		p.service.Routes(server, p.store)
+	}
+	return server
+}
+
+func (p *process) afterMigration(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if !p.migrated.Load() && !httpapi.IsProbe(c) {
+			return httpapi.Refuse(http.StatusServiceUnavailable, "the database is not ready yet; try again shortly")
+		}
+		return next(c)
+	}
+}
+
+// readyz answers 200 when the process can do its job. One that takes requests needs only its
+// database for that: a load balancer must keep sending orders while the broker is down.
+func (p *process) readyz(c echo.Context) error {
+	state := Readiness{
+		Database:  p.migrated.Load() && Answers(c.Request().Context(), p.store.PingContext),
+		Connected: p.Transport.Connected(), InFlight: p.inFlight.Load(),
+	}
+	onlyConsumes := p.Role != RoleForwarder && len(p.service.Triggers) == 0
+	if state.Ready = state.Database && (state.Connected || !onlyConsumes); !state.Ready {
+		return c.JSON(http.StatusServiceUnavailable, state)
+	}
+	return c.JSON(http.StatusOK, state)
+}
+
+// Answers says whether ping succeeds within a probe's patience, even if it ignores its context.
+func Answers(ctx context.Context, ping func(context.Context) error) bool {
+	answer := make(chan error, 1)
+	go func() { answer <- ping(context.WithoutCancel(ctx)) }()
+	select {
+	case err := <-answer:
+		return err == nil
+	case <-time.After(2 * time.Second):
+		return false
+	}
+}
