@@ -44,7 +44,7 @@ var sources = []source{
 		func(f *Facts) []any { return []any{&f.Status, &f.Reason, &f.TotalCents} }},
 	{manifest.Gateway, `SELECT order_id, cardinality(charge_keys), amount_cents, refunded_cents FROM ledger WHERE %s ORDER BY 1`, "order_id",
 		func(f *Facts) []any { return []any{&f.Charges, &f.ChargedCents, &f.RefundedCents} }},
-	{"billing", `SELECT order_id, status, confirmed_at IS NOT NULL FROM payments WHERE %s ORDER BY 1`, "order_id",
+	{"billing", `SELECT order_id, status, confirmed FROM payments WHERE %s ORDER BY 1`, "order_id",
 		func(f *Facts) []any { return []any{&f.Payment, &f.Confirmed} }},
 	{"fulfillment", `SELECT order_id, shipment_id IS NOT NULL FROM decisions WHERE %s ORDER BY 1`, "order_id",
 		func(f *Facts) []any { return []any{&f.Shipped} }},

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -73,6 +75,9 @@ func Run(ctx context.Context, name string, o Options) error {
 		return err
 	}
 	defer flush()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300) // the live heap is a few megabytes, so by default the collector would hardly rest
+	}
 	if name == manifest.Gateway {
 		return gateway.Run(ctx, gateway.Config{HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Delay: o.GatewayDelay})
 	}

@@ -55,18 +55,20 @@ func (s *Stack) planServices() {
 func httpURL(port int) string { return "http://" + servers.Loopback(port) }
 
 func (s *Stack) addService(style styles.Style, name, url string, settings []string) {
-	spec := s.Child(name, url, []string{"serve", name}, append(settings, "ORDERFLOW_LISTEN="+strings.TrimPrefix(url, "http://"))...)
+	listen := "ORDERFLOW_LISTEN=" + strings.TrimPrefix(url, "http://")
+	spec := Child(s.Executable, name, url, []string{"serve", name}, slices.Concat(settings, []string{listen}, s.Environment)...)
 	spec.Output, spec.Died = s.log.output(style, name), s.log.died(style, name)
 	s.services = append(s.services, &Part{&supervise.Process{Spec: spec}, style})
 }
 
-// Child describes a run of the orderflow binary that is ready once url's /readyz says so.
-func (s *Stack) Child(name, url string, args []string, settings ...string) supervise.Spec {
+// Child describes a process that is ready once url's /readyz says so. Of the ORDERFLOW_ variables
+// it gets only those in settings.
+func Child(executable, name, url string, args []string, settings ...string) supervise.Spec {
 	return supervise.Spec{
 		Name: name,
 		Command: func() *exec.Cmd {
-			cmd := exec.Command(s.Executable, args...)
-			cmd.Env = servers.Environment([]string{"ORDERFLOW_"}, slices.Concat(settings, s.Environment)...)
+			cmd := exec.Command(executable, args...)
+			cmd.Env = servers.Environment([]string{"ORDERFLOW_"}, settings...)
 			return cmd
 		},
 		Ready: func(ctx context.Context) error {

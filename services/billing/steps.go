@@ -2,8 +2,6 @@ package billing
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 
 	"orderflow/shared/events"
 	"orderflow/shared/postgres"
@@ -38,12 +36,12 @@ func charge(ctx context.Context, db service.Querier, gateway Gateway, order even
 		return service.Nothing, err
 	}
 	return func(ctx context.Context, tx *service.Tx) error {
-		first, err := postgres.Changed(tx.ExecContext(ctx, `
-			INSERT INTO payments (order_id, status, amount_cents, confirmed_at)
-			VALUES ($1, $2, $3, CASE $2 WHEN 'confirmed' THEN now() END) ON CONFLICT DO NOTHING`,
-			order.OrderID, answer.Status, answer.AmountCents))
+		first, err := postgres.Merged(tx, `
+			INSERT INTO payments (order_id, status, amount_cents, confirmed)
+			SELECT * FROM unnest($1::uuid[], $2::text[], $3::bigint[], $4::boolean[]) ON CONFLICT DO NOTHING RETURNING order_id`,
+			order.OrderID, answer.Status, answer.AmountCents, answer.Status == Confirmed).Run(ctx)
 		switch {
-		case first == 0: // an error, or decided while we were calling
+		case !first: // an error, or decided while we were calling
 		case answer.Status == Confirmed:
 			tx.Emit(events.PaymentConfirmed{Order: order})
 		default:
@@ -91,10 +89,7 @@ type Payment struct {
 
 func find(ctx context.Context, db service.Querier, id events.OrderID) (Payment, error) {
 	p := Payment{OrderID: id}
-	err := db.QueryRowContext(ctx, `SELECT status, amount_cents, coalesce(reason, '') FROM payments WHERE order_id = $1`, id).
-		Scan(&p.Status, &p.AmountCents, &p.Reason)
-	if errors.Is(err, sql.ErrNoRows) {
-		return p, nil
-	}
+	_, err := postgres.Merged(db, `SELECT order_id, status, amount_cents, coalesce(reason, '') FROM payments WHERE order_id = ANY ($1)`, id).
+		Run(ctx, &p.Status, &p.AmountCents, &p.Reason)
 	return p, err
 }

@@ -23,10 +23,11 @@ import (
 // ship takes all of an order's items from the stock, or none.
 func ship(ctx context.Context, tx *service.Tx, order events.Order) error {
 	shipmentID := uuid.Must(uuid.NewV7()).String()
-	undecided, err := postgres.Changed(tx.ExecContext(ctx, `
-		INSERT INTO decisions (order_id, shipment_id, contents) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-		order.OrderID, shipmentID, postgres.AsJSON(&order)))
-	if undecided == 0 {
+	undecided, err := postgres.Merged(tx, `
+		INSERT INTO decisions (order_id, shipment_id, contents)
+		SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::json[]) ON CONFLICT DO NOTHING RETURNING order_id`,
+		order.OrderID, shipmentID, postgres.AsJSON(&order)).Run(ctx)
+	if !undecided {
 		return err
 	}
 	taken, err := takeStock(ctx, tx, order.Items)

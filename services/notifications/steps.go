@@ -40,9 +40,10 @@ func notify[E events.Event](mailer Mailer, write func(E) Email) func(context.Con
 }
 
 func store(ctx context.Context, db service.Querier, email Email) error {
-	_, err := db.ExecContext(ctx, `
-		INSERT INTO emails (order_id, kind, recipient, subject, body) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-		email.OrderID, email.Kind, email.To, email.Subject, email.Body)
+	_, err := postgres.Merged(db, `
+		INSERT INTO emails (order_id, kind, recipient, subject, body)
+		SELECT * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::text[]) ON CONFLICT DO NOTHING`,
+		email.OrderID, email.Kind, email.To, email.Subject, email.Body).Run(ctx)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"embed"
 
 	"orderflow/shared/events"
+	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
 
@@ -34,16 +35,18 @@ func Service() service.Service {
 // advance applies an event to its saga, under the row's lock, so any replica can take any event.
 func advance[E events.Event](ctx context.Context, tx *service.Tx, event E) error {
 	var saga Saga
-	if err := tx.QueryRowContext(ctx, `
-		INSERT INTO sagas (order_id) VALUES ($1) ON CONFLICT (order_id) DO UPDATE SET updated_at = now()
-		RETURNING begun, payment_step, fulfillment_step`, event.Subject()).Scan(&saga.Begun, &saga.Payment, &saga.Fulfillment); err != nil {
+	if _, err := postgres.Merged(tx, `
+		INSERT INTO sagas (order_id) SELECT unnest($1::uuid[]) ON CONFLICT (order_id) DO UPDATE SET updated_at = now()
+		RETURNING order_id, begun, payment_step, fulfillment_step`, event.Subject()).Run(ctx, &saga.Begun, &saga.Payment, &saga.Fulfillment); err != nil {
 		return err
 	}
 	saga, command := saga.Next(event)
 	if command != nil {
 		tx.Emit(command)
 	}
-	_, err := tx.ExecContext(ctx, `UPDATE sagas SET begun = $2, payment_step = $3, fulfillment_step = $4 WHERE order_id = $1`,
-		event.Subject(), saga.Begun, saga.Payment, saga.Fulfillment)
+	_, err := postgres.Merged(tx, `
+		UPDATE sagas SET begun = true, payment_step = payment, fulfillment_step = fulfillment
+		FROM unnest($1::uuid[], $2::text[], $3::text[]) AS new (id, payment, fulfillment) WHERE order_id = ANY ($1) AND order_id = id`,
+		event.Subject(), saga.Payment, saga.Fulfillment).Run(ctx)
 	return err
 }

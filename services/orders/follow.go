@@ -2,13 +2,12 @@ package orders
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"time"
 
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
+	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
 
@@ -19,10 +18,11 @@ func follow[E events.Event](next func(Progress, E) Progress) func(context.Contex
 		var p Progress
 		var email string
 		var created time.Time
-		err := tx.QueryRowContext(ctx, `
-			SELECT status, coalesce(reason, ''), payment_step, fulfillment_step, customer_email, created_at FROM orders WHERE id = $1 FOR UPDATE`, id).
-			Scan(&p.Status, &p.Reason, &p.Steps.Payment, &p.Steps.Fulfillment, &email, &created)
-		if errors.Is(err, sql.ErrNoRows) {
+		found, err := postgres.Merged(tx, `
+			SELECT id, status, coalesce(reason, ''), payment_step, fulfillment_step, customer_email, created_at
+			FROM orders WHERE id = ANY ($1) ORDER BY id FOR UPDATE`, id).
+			Run(ctx, &p.Status, &p.Reason, &p.Steps.Payment, &p.Steps.Fulfillment, &email, &created)
+		if err == nil && !found {
 			return failure.AsPermanent(fmt.Errorf("there is no order %s", id))
 		}
 		if err != nil || p.Status.Final() {
@@ -36,10 +36,11 @@ func follow[E events.Event](next func(Progress, E) Progress) func(context.Contex
 		if p.Status.Final() {
 			tx.Conclude(service.Outcome{Status: string(p.Status), Reason: events.Reason(p.Reason), Began: created})
 		}
-		_, err = tx.ExecContext(ctx, `
-			UPDATE orders SET status = $2, reason = nullif($3, ''), payment_step = $4, fulfillment_step = $5,
-				finished_at = CASE WHEN $6 THEN clock_timestamp() END, sweep_at = CASE WHEN NOT $6 THEN sweep_at END
-			WHERE id = $1`, id, p.Status, p.Reason, p.Steps.Payment, p.Steps.Fulfillment, p.Status.Final())
+		_, err = postgres.Merged(tx, `
+			UPDATE orders SET status = new.status, reason = nullif(new.reason, ''), payment_step = payment, fulfillment_step = fulfillment,
+				finished_at = CASE WHEN final THEN clock_timestamp() END, sweep_at = CASE WHEN NOT final THEN sweep_at END
+			FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::text[], $6::boolean[]) AS new (id, status, reason, payment, fulfillment, final)
+			WHERE orders.id = ANY ($1) AND orders.id = new.id`, id, p.Status, p.Reason, p.Steps.Payment, p.Steps.Fulfillment, p.Status.Final()).Run(ctx)
 		return err
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"database/sql"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -12,7 +14,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/lib/pq"
 
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -65,13 +66,10 @@ func (s shop) place(ctx context.Context, tx *service.Tx, created events.OrderCre
 		Progress:  Progress{Status: Pending, Steps: Steps{events.StepPending, events.StepPending}},
 		CreatedAt: time.Now().UTC().Truncate(time.Microsecond),
 	}
-	skus := make(pq.StringArray, len(created.Items))
-	for i, item := range created.Items {
-		skus[i] = item.SKU
-	}
-	prices, err := postgres.All(ctx, tx, postgres.Column[*int64], `
-		SELECT (SELECT price_cents FROM products WHERE sku = wanted) FROM unnest($1::text[]) wanted`, skus)
-	if err != nil {
+	var prices []*int64
+	if _, err := postgres.Merged(tx, `
+		SELECT id, to_json(ARRAY(SELECT (SELECT price_cents FROM products WHERE sku = item ->> 'sku') FROM json_array_elements(items) item))
+		FROM unnest($1::uuid[], $2::json[]) AS wanted (id, items)`, order.ID, postgres.AsJSON(&created.Items)).Run(ctx, postgres.AsJSON(&prices)); err != nil {
 		return placement{}, err
 	}
 	for i, item := range created.Items {
@@ -84,14 +82,16 @@ func (s shop) place(ctx context.Context, tx *service.Tx, created events.OrderCre
 	requested := digest(created)
 	created.TotalCents, created.Deadline = order.TotalCents, order.CreatedAt.Add(s.deadline)
 
-	stored, err := postgres.Changed(tx.ExecContext(ctx, `
+	stored, err := postgres.Merged(tx, `
 		INSERT INTO orders (id, idempotency_key, request_digest, customer_email, shipping_address, items, total_cents, created_at, sweep_at)
-		VALUES ($1, nullif($2, ''), $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
-		order.ID, key, requested, order.CustomerEmail, order.ShippingAddress, postgres.AsJSON(&order.Items), order.TotalCents, order.CreatedAt, created.Deadline))
+		SELECT * FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::text[], $6::json[], $7::bigint[], $8::timestamptz[], $9::timestamptz[])
+		ON CONFLICT DO NOTHING RETURNING id`,
+		order.ID, sql.NullString{String: key, Valid: key != ""}, requested, order.CustomerEmail, order.ShippingAddress,
+		postgres.AsJSON(&order.Items), order.TotalCents, order.CreatedAt, created.Deadline).Run(ctx)
 	if err != nil {
 		return placement{}, err
 	}
-	if stored == 0 {
+	if !stored {
 		return placedBefore(ctx, tx, order.ID, key, requested)
 	}
 	tx.Emit(created)
@@ -99,7 +99,7 @@ func (s shop) place(ctx context.Context, tx *service.Tx, created events.OrderCre
 }
 
 // placedBefore finds the order by its key or, after a commit whose reply was lost, by its id.
-func placedBefore(ctx context.Context, tx *service.Tx, id events.OrderID, key string, requested []byte) (p placement, _ error) {
+func placedBefore(ctx context.Context, tx *service.Tx, id events.OrderID, key, requested string) (p placement, _ error) {
 	var same bool
 	err := tx.QueryRowContext(ctx, `SELECT `+orderColumns+`, request_digest = $3 FROM orders WHERE id = $1 OR idempotency_key = $2`, id, key, requested).
 		Scan(append(p.order.fields(), &same)...)
@@ -110,9 +110,9 @@ func placedBefore(ctx context.Context, tx *service.Tx, id events.OrderID, key st
 }
 
 // digest is the same for two requests that ask for the same thing.
-func digest(created events.OrderCreated) []byte {
+func digest(created events.OrderCreated) string {
 	items := slices.SortedFunc(slices.Values(created.Items), func(a, b events.Item) int { return cmp.Compare(a.SKU, b.SKU) })
 	text, _ := json.Marshal(Request{strings.ToLower(created.CustomerEmail), created.ShippingAddress, items, created.PaymentToken}) // cannot fail
 	sum := sha256.Sum256(text)
-	return sum[:]
+	return base64.RawStdEncoding.EncodeToString(sum[:])
 }

@@ -32,6 +32,7 @@ type store struct {
 	outbox       *outbox.Outbox
 	observer     *telemetry.Observer
 	groups       *postgres.GroupCommit[*work]
+	statements   *postgres.GroupCommit[*postgres.Statement]
 }
 
 // work is one step waiting for its transaction.
@@ -53,7 +54,15 @@ func newStore(svc service.Service, box *outbox.Outbox, observer *telemetry.Obser
 		s.triggerEmits = append(s.triggerEmits, trigger.Emits...)
 	}
 	s.groups = postgres.NewGroupCommit(box.DB, s.fill)
+	s.statements = postgres.NewGroupCommit(box.DB, func(tx *sql.Tx, group []*postgres.Statement) error {
+		return postgres.RunMerged(context.Background(), tx, group)
+	})
 	return s
+}
+
+// Merge implements postgres.Merger, for statements outside any step.
+func (s *store) Merge(ctx context.Context, statement *postgres.Statement) error {
+	return s.statements.Do(context.WithoutCancel(ctx), statement) // it writes to the caller's variables, so the caller must wait
 }
 
 // Transact implements service.Store.
@@ -78,7 +87,6 @@ func (s *store) commit(w *work) error {
 
 // fill is the transaction that the whole project is about.
 func (s *store) fill(tx *sql.Tx, group []*work) error {
-	// Replicas lock orders in the same sequence, and so do not deadlock on them.
 	slices.SortStableFunc(group, func(a, b *work) int { return strings.Compare(a.subject(), b.subject()) })
 
 	var keys []inbox.Key
@@ -91,12 +99,13 @@ func (s *store) fill(tx *sql.Tx, group []*work) error {
 	if err != nil {
 		return err
 	}
-	var emitted []events.Envelope[events.Event]
-	for _, w := range group {
-		w.tx = service.Tx{Querier: tx}
-		if err := w.runRecovering(claims); err != nil { // 2. the business rows
+	for _, wave := range waves(group, claims) {
+		if err := postgres.InStep(context.Background(), tx, wave); err != nil { // 2. the business rows
 			return err
 		}
+	}
+	var emitted []events.Envelope[events.Event]
+	for _, w := range group {
 		for _, event := range w.tx.Emitted {
 			envelope, err := s.wrap(w, event)
 			if err != nil {
@@ -106,6 +115,21 @@ func (s *store) fill(tx *sql.Tx, group []*work) error {
 		}
 	}
 	return outbox.Write(tx, emitted) // 3. the outbox rows
+}
+
+// waves splits a sorted group so that two events about one order are handled one after the other.
+func waves(group []*work, claims inbox.Claims) (all [][]func(postgres.Querier) error) {
+	wave := 0
+	for i, w := range group {
+		if wave++; i == 0 || w.cause == nil || w.subject() != group[i-1].subject() {
+			wave = 0
+		}
+		if wave == len(all) {
+			all = append(all, nil)
+		}
+		all[wave] = append(all[wave], func(db postgres.Querier) error { return w.runRecovering(db, claims) })
+	}
+	return all
 }
 
 func (s *store) wrap(w *work, event events.Event) (events.Envelope[events.Event], error) {
@@ -129,7 +153,8 @@ func (w *work) subject() string {
 }
 
 // runRecovering is needed beside the router's Recoverer because a group runs on its own goroutine.
-func (w *work) runRecovering(claims inbox.Claims) (err error) {
+func (w *work) runRecovering(db postgres.Querier, claims inbox.Claims) (err error) {
+	w.tx = service.Tx{Querier: db}
 	defer func() {
 		if v := recover(); v != nil {
 			err = middleware.RecoveredPanicError{V: v, Stacktrace: string(debug.Stack())}

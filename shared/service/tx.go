@@ -36,6 +36,11 @@ type Tx struct {
 // Emit adds an event to the outbox. It is published if and only if the transaction commits.
 func (tx *Tx) Emit(event events.Event) { tx.Emitted = append(tx.Emitted, event) }
 
+// Merge lets a postgres.Statement be merged with those of the other steps in the transaction.
+func (tx *Tx) Merge(ctx context.Context, statement *postgres.Statement) error {
+	return postgres.Merge(ctx, tx.Querier, statement)
+}
+
 // Outcome is how a saga ended.
 type Outcome struct {
 	Status string

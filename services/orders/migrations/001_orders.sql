@@ -8,8 +8,8 @@ INSERT INTO products VALUES ('book', 'Book', 1999), ('mug', 'Mug', 1250), ('post
 
 CREATE TABLE orders (
     id               uuid PRIMARY KEY,
-    idempotency_key  text,
-    request_digest   bytea,
+    idempotency_key  text COLLATE "C",
+    request_digest   text NOT NULL,
     customer_email   text NOT NULL,
     shipping_address text NOT NULL,
     items            json NOT NULL,

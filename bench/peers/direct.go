@@ -1,0 +1,82 @@
+package peers
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+	"strconv"
+
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
+
+	"orderflow/shared/service"
+)
+
+// sequence calls, one after another, every handler that an order's first event leads to. E-mails
+// go last, so that they add nothing to the order's latency.
+func (s *shop) sequence(created message, call func(service.Service, message) ([]message, error)) error {
+	var mail []func() error
+	for pending := []message{created}; len(pending) > 0; pending = pending[1:] {
+		msg := pending[0]
+		for _, svc := range s.topology.Subscribers(msg.Type) {
+			run := func() error {
+				emitted, err := call(svc, msg)
+				pending = slices.Concat(pending, emitted)
+				return err
+			}
+			if svc.Name == "notifications" {
+				mail = append(mail, run)
+			} else if err := run(); err != nil {
+				return err
+			}
+		}
+	}
+	for _, send := range mail {
+		if err := send(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// onNothing is the floor: the steps alone. A crash would lose the order.
+func (s *shop) onNothing(ctx context.Context, concurrency int) {
+	slots := make(chan struct{}, concurrency)
+	s.placed = func(created message) error {
+		slots <- struct{}{}
+		go func() {
+			defer func() { <-slots }()
+			if err := s.sequence(created, func(svc service.Service, msg message) ([]message, error) { return s.handle(ctx, svc, msg.Body, false) }); err != nil {
+				slog.Error("an order failed", "error", err)
+			}
+		}()
+		return nil
+	}
+}
+
+// onDBOS makes each business step a step of a workflow, which is recorded before the order is
+// answered. The steps' own keys make them safe to repeat, so there is no inbox to pay for.
+func (s *shop) onDBOS(ctx context.Context, concurrency int) error {
+	engine, err := dbos.NewContext(context.Background(), dbos.Config{
+		AppName: "orders", DatabaseURL: s.part("orders").DatabaseURL + "&pool_max_conns=" + strconv.Itoa(concurrency+4),
+		Logger: slog.New(slog.NewTextHandler(io.Discard, nil)),
+	})
+	if err != nil {
+		return err
+	}
+	slots := make(chan struct{}, concurrency)
+	saga := func(workflow dbos.Context, created message) (bool, error) {
+		defer func() { <-slots }()
+		return true, s.sequence(created, func(svc service.Service, msg message) ([]message, error) {
+			return dbos.RunAsStep(workflow, func(context.Context) ([]message, error) { return s.handle(ctx, svc, msg.Body, false) },
+				dbos.WithStepName(svc.Name+" "+msg.Type))
+		})
+	}
+	dbos.RegisterWorkflow(engine, saga)
+	s.placed = func(created message) error {
+		slots <- struct{}{}
+		_, err := dbos.RunWorkflow(engine, saga, created, dbos.WithWorkflowID(created.ID))
+		return err
+	}
+	return dbos.Launch(engine)
+}

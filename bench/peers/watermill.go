@@ -1,0 +1,103 @@
+package peers
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill"
+	"github.com/ThreeDotsLabs/watermill-amqp/v2/pkg/amqp"
+	watermillsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
+	"github.com/ThreeDotsLabs/watermill/components/forwarder"
+	wm "github.com/ThreeDotsLabs/watermill/message"
+
+	"orderflow/shared/postgres"
+	"orderflow/shared/service"
+)
+
+const outboxTopic = "outbox"
+
+// onWatermill wires the libraries as their documentation does, plus confirms and quorum queues.
+// Tuned, it polls every 10 ms, keeps a pool of channels, and has many prefetching consumers on each queue.
+func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error {
+	logger := watermill.NopLogger{}
+	router, err := wm.NewRouter(wm.RouterConfig{}, logger)
+	if err != nil {
+		return err
+	}
+	s.inTx = func(tx *sql.Tx, emitted []message) error {
+		rows, err := watermillsql.NewPublisher(tx, watermillsql.PublisherConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}}, logger)
+		for _, msg := range emitted {
+			err = errors.Join(err, forwarder.NewPublisher(rows, forwarder.PublisherConfig{ForwarderTopic: outboxTopic}).
+				Publish(s.exchange(msg.Type), wm.NewMessage(msg.ID, wm.Payload(msg.Body))))
+		}
+		return err
+	}
+	for _, svc := range s.topology.Services {
+		config := amqp.NewDurablePubSubConfig(s.manifest.AMQPURLs[0], amqp.GenerateQueueNameTopicNameWithSuffix(svc.Name))
+		config.Publish.ConfirmDelivery = true
+		config.Queue.Arguments = map[string]any{"x-queue-type": "quorum"}
+		polling := watermillsql.SubscriberConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}, OffsetsAdapter: watermillsql.DefaultPostgreSQLOffsetsAdapter{}}
+		if tuned {
+			config.Publish.ChannelPoolSize, config.Consume.Qos.PrefetchCount, polling.PollInterval = 4, 16, 10*time.Millisecond
+		}
+		if err := errors.Join(s.subscribe(ctx, router, svc, config, consumers), s.forward(router, svc, config, polling)); err != nil {
+			return err
+		}
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- router.Run(ctx) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-router.Running():
+		return nil
+	}
+}
+
+// exchange names the fanout exchange that the preset makes for each topic.
+func (s *shop) exchange(eventType string) string { return s.topology.Exchange + "." + eventType }
+
+func (s *shop) subscribe(ctx context.Context, router *wm.Router, svc service.Service, config amqp.Config, consumers int) error {
+	subscriber, err := amqp.NewSubscriber(config, watermill.NopLogger{})
+	if err != nil {
+		return err
+	}
+	for _, handler := range svc.Handlers {
+		for i := range consumers {
+			router.AddConsumerHandler(fmt.Sprint(svc.Name, handler.Name, i), s.exchange(handler.Consumes.Type()), subscriber, func(msg *wm.Message) error {
+				_, err := s.handle(ctx, svc, msg.Payload, true)
+				return err
+			})
+		}
+	}
+	return nil
+}
+
+func (s *shop) forward(router *wm.Router, svc service.Service, config amqp.Config, polling watermillsql.SubscriberConfig) error {
+	if len(svc.Emits()) == 0 {
+		return nil
+	}
+	// The schema's statements come several to a string, which cannot be prepared.
+	plain, err := postgres.OpenPlain(s.part(svc.Name).DatabaseURL)
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	setup, err := watermillsql.NewSubscriber(plain, polling, nil)
+	if err != nil {
+		return err
+	}
+	if err := setup.SubscribeInitialize(outboxTopic); err != nil {
+		return err
+	}
+	rows, rowsErr := watermillsql.NewSubscriber(s.databases[svc.Name], polling, nil)
+	publisher, publisherErr := amqp.NewPublisher(config, watermill.NopLogger{})
+	if err := errors.Join(rowsErr, publisherErr); err != nil {
+		return err
+	}
+	_, err = forwarder.NewForwarder(rows, publisher, watermill.NopLogger{}, forwarder.Config{ForwarderTopic: outboxTopic, HandlerName: svc.Name, Router: router})
+	return err
+}

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"orderflow/internal/audit"
+	"orderflow/internal/client"
+	"orderflow/internal/load"
+	"orderflow/internal/manifest"
+	"orderflow/internal/stack"
+	"orderflow/internal/status"
+	"orderflow/internal/styles"
+	"orderflow/internal/supervise"
+	"orderflow/shared/reconnect"
+)
+
+const (
+	pacedRate = 20
+	warmUp    = 100
+)
+
+var (
+	allParts    = styles.Choreography.Parts()
+	allServices = allParts[:len(allParts)-1]
+)
+
+// run is one contender's turn in one round.
+type run struct {
+	ordersPerSecond float64
+	paced           load.Result
+	cpu             cpuTime
+}
+
+func (c contender) run(ctx context.Context, servers *stack.Stack, namespace string, orders, paced int) (r run, err error) {
+	options := stack.Options{Executable: servers.Executable, PostgresURL: servers.PostgresURL, Settings: c.settings}
+	options.Settings.Namespace, options.Settings.AMQPURL = namespace, servers.Settings.AMQPURL
+	if c.isPeer() {
+		options.Stopped = allServices
+	}
+	if c.settings.ReadsLog() {
+		options.PostgresURL = "" // its wal_level would cost the others
+	}
+	err = stack.With(ctx, options, func(local *stack.Stack, reach *client.Stack) error {
+		system := reach.Systems[0]
+		parts := slices.Concat(servers.Parts("", ""), local.Parts("", ""))
+		if c.isPeer() {
+			peer, err := c.startPeer(ctx, local, system)
+			defer peer.Stop()
+			if err != nil {
+				return err
+			}
+			parts = append(parts, &stack.Part{Process: peer})
+		}
+		if _, err := c.saturate(ctx, system, warmUp); err != nil {
+			return err
+		}
+		if r.paced, err = load.Run(ctx, system, load.Plan{Orders: paced, Rate: pacedRate}); err != nil {
+			return err
+		}
+		before := cpuOf(parts)
+		took, err := c.saturate(ctx, system, orders)
+		if err != nil {
+			return err
+		}
+		r.ordersPerSecond, r.cpu = float64(orders)/took.Seconds(), cpuOf(parts).perOrderSince(before, orders)
+		report, err := audit.Await(ctx, reach.Systems, 10*time.Second, nil)
+		if err != nil {
+			return err
+		}
+		return report.Err()
+	})
+	return r, err
+}
+
+func (c contender) startPeer(ctx context.Context, local *stack.Stack, system *client.System) (*supervise.Process, error) {
+	self, _ := os.Executable() // without it, Start says what is wrong
+	peer := &supervise.Process{Spec: stack.Child(self, c.name, system.Parts["orders"].URLs[0], []string{"peer", c.name, local.Dir, strconv.Itoa(c.concurrency)})}
+	return peer, peer.Start(ctx)
+}
+
+// saturate returns the time from the first request until every order has shipped, every e-mail is
+// stored and every queue is empty.
+func (c contender) saturate(ctx context.Context, system *client.System, orders int) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	sent, err := load.Send(ctx, system, load.Plan{Orders: orders})
+	if err != nil {
+		return 0, err
+	}
+	// A message leaves its queue by committing an inbox row, so the rows stand for the peers'
+	// queues too. orderflow's are also asked directly.
+	for _, wait := range []struct {
+		service, remaining string
+		args               []any
+	}{
+		{"orders", `SELECT count(*) FROM (SELECT FROM orders WHERE sweep_at IS NOT NULL LIMIT 500) some_of_them`, nil},
+		{"notifications", `SELECT $1 - count(*) FROM emails WHERE order_id >= $2`, []any{2 * orders, slices.Min(sent.IDs)}},
+		{"orders", `SELECT CASE WHEN count(*) > 0 THEN 2 * (SELECT count(*) FROM orders) - count(*) ELSE 0 END FROM inbox`, nil},
+	} {
+		for remaining := 0; ; reconnect.Pause(ctx, time.Duration(10+remaining/5)*time.Millisecond) {
+			if err := system.DB(wait.service).QueryRowContext(ctx, wait.remaining, wait.args...).Scan(&remaining); err != nil {
+				return 0, err
+			}
+			if remaining <= 0 {
+				break
+			}
+		}
+	}
+	for !c.isPeer() && !status.ReadSystem(ctx, system).Idle() && reconnect.Pause(ctx, 10*time.Millisecond) {
+		continue
+	}
+	return time.Since(sent.Began), ctx.Err()
+}
+
+// cpuTime is in milliseconds.
+type cpuTime struct {
+	Services float64 `json:"services"`
+	Gateway  float64 `json:"gateway"`
+	Postgres float64 `json:"postgres"`
+	RabbitMQ float64 `json:"rabbitmq"`
+}
+
+func cpuOf(parts []*stack.Part) (t cpuTime) {
+	for _, part := range parts {
+		switch spent := cpuMilliseconds(part.PID()); part.Name {
+		case manifest.Postgres:
+			t.Postgres += spent
+		case manifest.Broker, "epmd":
+			t.RabbitMQ += spent
+		case manifest.Gateway:
+			t.Gateway += spent
+		default:
+			t.Services += spent
+		}
+	}
+	return t
+}
+
+func (t cpuTime) perOrderSince(before cpuTime, orders int) cpuTime {
+	n := float64(orders)
+	return cpuTime{(t.Services - before.Services) / n, (t.Gateway - before.Gateway) / n, (t.Postgres - before.Postgres) / n, (t.RabbitMQ - before.RabbitMQ) / n}
+}

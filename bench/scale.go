@@ -1,0 +1,214 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"orderflow/internal/client"
+	"orderflow/internal/load"
+	"orderflow/internal/manifest"
+	"orderflow/internal/stack"
+	"orderflow/internal/status"
+	"orderflow/internal/term"
+	"orderflow/shared/reconnect"
+)
+
+type scaleCommand struct{ Common }
+
+type measurement struct {
+	What  string  `json:"what"`
+	Value float64 `json:"value"`
+}
+
+// scaling is one stack that takes real orders until it is large.
+type scaling struct {
+	local  *stack.Stack
+	system *client.System
+	stored int
+	taken  []measurement
+}
+
+func (s *scaling) record(value float64, format string, args ...any) {
+	s.taken = append(s.taken, measurement{fmt.Sprintf(format, args...), value})
+	fmt.Fprintf(os.Stderr, "%s: %.1f\n", s.taken[len(s.taken)-1].What, value)
+}
+
+func (c scaleCommand) Run(ctx context.Context) error {
+	small, medium, large := 5_000, 50_000, 500_000
+	if c.Quick {
+		small, medium, large = 100, 1_000, 10_000
+	}
+	options := stack.Options{Executable: c.Orderflow, Console: true}
+	options.Settings.OrderDeadline = 24 * time.Hour
+	return stack.With(ctx, options, func(local *stack.Stack, reach *client.Stack) error {
+		s := &scaling{local: local, system: reach.Systems[0]}
+		for _, step := range []func() error{
+			func() error { return s.idle(ctx) },
+			func() error { return s.drain(ctx, small) },
+			func() error { return s.timeInterfaces(ctx) },
+			func() error { return s.drain(ctx, medium) },
+			func() error { return s.timeInterfaces(ctx) },
+			func() error { return s.drain(ctx, large) },
+			func() error { return s.timeInterfaces(ctx) },
+			func() error { return s.watched(ctx, small) },
+		} {
+			if err := step(); err != nil {
+				return err
+			}
+		}
+		if c.JSON {
+			return printJSON(s.taken)
+		}
+		var rows [][]string
+		for _, m := range s.taken {
+			rows = append(rows, []string{m.What, fmt.Sprintf("%.1f", m.Value)})
+		}
+		term.Table(os.Stdout, rows...)
+		return nil
+	})
+}
+
+func (s *scaling) services() (parts []*stack.Part) {
+	for _, name := range allServices {
+		parts = append(parts, s.local.Parts(name, "")...)
+	}
+	return parts
+}
+
+func (s *scaling) idle(ctx context.Context) error {
+	const period = 20 * time.Second
+	before := cpuOf(s.services()).Services
+	reconnect.Pause(ctx, period)
+	s.record(100*(cpuOf(s.services()).Services-before)/float64(period.Milliseconds()), "four idle services, %% of a core")
+	return ctx.Err()
+}
+
+// drain takes orders while the broker is down, and then times how fast their rows leave the outbox,
+// and how fast the orders finish.
+func (s *scaling) drain(ctx context.Context, orders int) error {
+	if err := s.local.Inject(ctx, manifest.Fault{Action: manifest.Stop, Target: manifest.Broker}); err != nil {
+		return err
+	}
+	sent, err := load.Send(ctx, s.system, load.Plan{Orders: orders})
+	if err != nil {
+		return err
+	}
+	s.stored += orders
+	s.record(float64(orders)/time.Since(sent.Began).Seconds(), "%d orders with the broker down: accepted a second", orders)
+	if err := s.local.Inject(ctx, manifest.Fault{Action: manifest.Start, Target: manifest.Broker}); err != nil {
+		return err
+	}
+	began := time.Now()
+	for _, wait := range [][2]string{
+		{"rows forwarded a second", `SELECT min(next_attempt_at) IS NULL FROM outbox WHERE published_at IS NULL AND dead_at IS NULL`},
+		{"orders finished a second", `SELECT min(sweep_at) IS NULL FROM orders`},
+	} {
+		for done := false; !done; reconnect.Pause(ctx, 200*time.Millisecond) {
+			if err := s.system.DB("orders").QueryRowContext(ctx, wait[1]).Scan(&done); err != nil {
+				return err
+			}
+		}
+		s.record(float64(orders)/time.Since(began).Seconds(), "backlog of %d: %s", orders, wait[0])
+	}
+	for !status.ReadSystem(ctx, s.system).Idle() && reconnect.Pause(ctx, time.Second) {
+		continue
+	}
+	var peak float64
+	for _, part := range s.services() {
+		peak = max(peak, peakMegabytes(part.PID()))
+	}
+	s.record(peak, "backlog of %d: largest service, MB resident", orders)
+	return ctx.Err()
+}
+
+func median(tries int, do func() error) (milliseconds float64, _ error) {
+	times := make([]float64, tries)
+	for i := range times {
+		began := time.Now()
+		if err := do(); err != nil {
+			return 0, err
+		}
+		times[i] = time.Since(began).Seconds() * 1000
+	}
+	return load.Percentile(times, 50), nil
+}
+
+func (s *scaling) timeInterfaces(ctx context.Context) error {
+	var id string
+	if err := s.system.DB("orders").QueryRowContext(ctx, `SELECT id FROM orders ORDER BY id OFFSET $1 LIMIT 1`, s.stored/2).Scan(&id); err != nil {
+		return err
+	}
+	for _, command := range []string{"order show ID", "order list", "order list --status cancelled", "trace ID", "status", "dlq list", "audit"} {
+		tries := 9
+		if command == "audit" {
+			tries = 1
+		}
+		var cmd *exec.Cmd
+		took, err := median(tries, func() error {
+			cmd = exec.CommandContext(ctx, s.local.Executable, append([]string{"--dir", s.local.Dir}, strings.Fields(strings.Replace(command, "ID", id, 1))...)...)
+			return cmd.Run()
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", command, err)
+		}
+		if s.record(took, "%d stored: %s, ms", s.stored, command); command == "audit" {
+			s.record(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1000, "%d stored: audit, MB resident", s.stored)
+		}
+	}
+	console, orders := s.local.Manifest.ConsoleURL, s.system.Parts["orders"].URLs[0]
+	for _, page := range [][3]string{
+		{"console", console, "/"}, {"console", console, "/orders"}, {"console", console, "/orders?status=cancelled"}, {"console", console, "/orders/ID"},
+		{"console", console, "/dead-letters"}, {"orders", orders, "/orders/ID"}, {"orders", orders, "/orders"}, {"orders", orders, "/metrics"},
+	} {
+		took, err := median(9, func() error { return fetch(ctx, page[1]+strings.Replace(page[2], "ID", id, 1)) })
+		if err != nil {
+			return err
+		}
+		s.record(took, "%d stored: %s %s, ms", s.stored, page[0], page[2])
+	}
+	return nil
+}
+
+// watched compares the saturated rate with and without a browser on the console's map.
+func (s *scaling) watched(ctx context.Context, orders int) error {
+	var rates [2][]float64
+	for round := range 10 {
+		watching, leave := context.WithCancel(ctx)
+		if round%2 == 1 {
+			go fetch(watching, s.local.Manifest.ConsoleURL+"/live") //nolint:errcheck // it ends by being cancelled
+		}
+		result, err := load.Run(ctx, s.system, load.Plan{Orders: 2 * orders})
+		if leave(); err != nil {
+			return err
+		}
+		rates[round%2] = append(rates[round%2], result.OrdersPerSecond)
+	}
+	s.record(load.Percentile(rates[0], 50), "orders a second, console closed")
+	s.record(load.Percentile(rates[1], 50), "orders a second, console open")
+	return nil
+}
+
+func fetch(ctx context.Context, url string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return errors.New(url + " answered " + response.Status)
+	}
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
+}

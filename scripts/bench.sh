@@ -1,0 +1,7 @@
+#!/bin/sh
+# Measures orderflow beside its peers: scripts/bench.sh [--json] [--quick]. `scripts/bench.sh scale` measures it large.
+set -eu
+cd "$(dirname "$0")/.."
+. scripts/build.sh
+go build -C bench -o ../bin/bench .
+ORDERFLOW_BINARY=$PWD/bin/orderflow exec bin/bench "$@"
