@@ -190,7 +190,7 @@ func (r *Report) count(f Facts) {
 
 func (r *Report) judgeUnknown(ctx context.Context, system *client.System, ids pq.StringArray) error {
 	return scan(ctx, system, ids, func(f Facts) error {
-		if f.Status == "" && (f.Charges > 0 || f.Shipped || len(f.Emails) > 0) {
+		if f.Status == "" && (f.ChargedCents != f.RefundedCents || f.Shipped || len(f.Emails) > 0) {
 			r.Add(NoSuchOrder, f.ID, "no such order, yet %d cents charged, shipped %t, %s", f.ChargedCents, f.Shipped, term.Count(len(f.Emails), "e-mail"))
 		}
 		return nil

@@ -40,6 +40,10 @@ type commands struct {
 	Fault faultCommand `cmd:"" group:"Experiment" help:"Stop, start or kill a part of a local stack."`
 	Load  loadCommand  `cmd:"" group:"Experiment" help:"Drive a running stack, and report throughput and latency."`
 	Chaos chaosCommand `cmd:"" group:"Experiment" help:"Place orders under random faults on a throw-away stack, then audit."`
+
+	Compare    compareCommand    `cmd:"" group:"Experiment" help:"Measure the styles side by side, on a throw-away stack."`
+	Lab        labCommand        `cmd:"" group:"Experiment" help:"See what goes wrong without each safeguard."`
+	LabProcess labProcessCommand `cmd:"" hidden:""`
 }
 
 // env is what every command gets.

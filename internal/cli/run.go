@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"orderflow/internal/client"
+	"orderflow/internal/console"
 	"orderflow/internal/demo"
 	"orderflow/internal/manifest"
 	"orderflow/internal/programs"
@@ -117,7 +118,7 @@ type serveCommand struct {
 
 func (c *serveCommand) Run(e *env) error {
 	if c.Service = httpapi.Fold(c.Service); c.Service == manifest.Console {
-		return errors.New("no console yet")
+		return Target{}.with(e, func(stack *client.Stack, _ []*client.System) error { return console.Run(e, stack, c.HTTP()) })
 	}
 	if err := c.Check(c.Service); err != nil {
 		return usageError{err}

@@ -116,6 +116,14 @@ func ReplayAll(ctx context.Context, systems []*client.System) (int64, error) {
 	return client.InEachOutbox(systems, func(db *sql.DB) (int64, error) { return outbox.Replay(ctx, db, 0) })
 }
 
+// Cause is the error without the order's id, so that like failures read alike.
+func (l Letter) Cause() string {
+	if l.OrderID == "" {
+		return l.Error
+	}
+	return strings.ReplaceAll(l.Error, l.OrderID, "(its order)")
+}
+
 // Printable is the body if it is text, and otherwise its bytes with escapes.
 func (l Letter) Printable() string {
 	if l.Body != "" {

@@ -34,7 +34,7 @@ type Broker struct {
 	topology service.Topology
 	nextNode atomic.Uint32
 
-	consuming, cannotPublish atomic.Bool
+	cannotConsume, cannotPublish atomic.Bool
 }
 
 // New returns a Broker. It does not connect yet.
@@ -50,8 +50,8 @@ func New(urls []string, topology service.Topology) (*Broker, error) {
 	return &Broker{urls: urls, topology: topology}, nil
 }
 
-// Connected says whether the subscriber is consuming, and the publisher, if there is one, can publish.
-func (b *Broker) Connected() bool { return b.consuming.Load() && !b.cannotPublish.Load() }
+// Connected says whether the subscriber and the publisher, of those that were asked for, are working.
+func (b *Broker) Connected() bool { return !b.cannotConsume.Load() && !b.cannotPublish.Load() }
 
 // session is one connection with one channel. After any error it is replaced, never mended.
 type session struct {

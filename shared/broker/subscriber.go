@@ -23,6 +23,7 @@ const (
 // Subscriber returns a subscriber whose topics are queue names. It hands over all prefetched
 // messages at once, which is what lets them share a transaction.
 func (b *Broker) Subscriber() message.Subscriber {
+	b.cannotConsume.Store(true)
 	return reconnect.Subscriber("consume from the broker", b.consume)
 }
 
@@ -44,8 +45,8 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 	}); err != nil {
 		return err
 	}
-	b.consuming.Store(true)
-	defer b.consuming.Store(false)
+	b.cannotConsume.Store(false)
+	defer b.cannotConsume.Store(true)
 
 	open := ledger{session: s, settled: make(chan settlement, Prefetch)}
 	var flush <-chan time.Time
@@ -54,7 +55,7 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 		case delivery := <-deliveries:
 			msg, unusable := marshaler.Unmarshal(delivery)
 			if unusable != nil {
-				b.consuming.Store(false)
+				b.cannotConsume.Store(true)
 				deliveries, err = nil, unusable
 				continue
 			}

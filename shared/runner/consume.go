@@ -18,7 +18,7 @@ import (
 )
 
 // consume runs the service's handlers on a Watermill router until ctx ends.
-func (p *process) consume(ctx context.Context, logger watermill.LoggerAdapter) error {
+func (p *process) consume(ctx context.Context, subscriber message.Subscriber, logger watermill.LoggerAdapter) error {
 	router, err := message.NewRouter(message.RouterConfig{CloseTimeout: ShutdownTime}, logger)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (p *process) consume(ctx context.Context, logger watermill.LoggerAdapter) e
 		inbox.Deduplicator().Middleware, // an event that this handler has seen stops here
 	)
 	queue := p.Topology.Queue(p.service.Name)
-	router.AddConsumerHandler("queue", queue, p.Transport.Subscriber(), runStep)
+	router.AddConsumerHandler("queue", queue, subscriber, runStep)
 	if p.ExtraInput != nil {
 		router.AddConsumerHandler("extra", queue, p.ExtraInput(p.outbox.DB), runStep)
 	}

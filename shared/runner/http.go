@@ -44,7 +44,7 @@ func (p *process) afterMigration(next echo.HandlerFunc) echo.HandlerFunc {
 func (p *process) readyz(c echo.Context) error {
 	state := Readiness{
 		Database:  p.migrated.Load() && Answers(c.Request().Context(), p.store.PingContext),
-		Connected: p.Transport.Connected(), InFlight: p.inFlight.Load(),
+		Connected: p.migrated.Load() && p.Transport.Connected(), InFlight: p.inFlight.Load(),
 	}
 	onlyConsumes := p.Role != RoleForwarder && len(p.service.Triggers) == 0
 	if state.Ready = state.Database && (state.Connected || !onlyConsumes); !state.Ready {

@@ -94,8 +94,8 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 		if err := p.migrate(ctx); err != nil || ctx.Err() != nil {
 			return err
 		}
-		p.migrated.Store(true)
 		p.start(ctx, parts)
+		p.migrated.Store(true)
 		return nil
 	})
 
@@ -120,8 +120,8 @@ func (p *process) start(ctx context.Context, parts *errgroup.Group) {
 		background(func() { p.outbox.NotifyOnWake(ctx) })
 	} else {
 		background(func() { p.outbox.WakeOnNotify(ctx, p.DatabaseURL) })
+		publisher := p.observer.Publisher(p.Transport.Publisher())
 		parts.Go(func() error {
-			publisher := p.observer.Publisher(p.Transport.Publisher())
 			return errors.Join(outbox.Forward(ctx, p.Relay(p.outbox), publisher, logger), publisher.Close())
 		})
 	}
@@ -129,7 +129,8 @@ func (p *process) start(ctx context.Context, parts *errgroup.Group) {
 		return
 	}
 	if len(p.service.Handlers) > 0 {
-		parts.Go(func() error { return p.consume(ctx, logger) })
+		queue := p.Transport.Subscriber()
+		parts.Go(func() error { return p.consume(ctx, queue, logger) })
 	}
 	for _, job := range append([]service.Job{pruning(p.Retention)}, p.service.Jobs...) {
 		background(func() {

@@ -1,0 +1,57 @@
+// Command devices shows the shared packages in another domain. A registry stores each device's
+// configuration, and a dashboard follows it, although events come twice and in any order.
+//
+// It needs two empty databases and a broker:
+//
+//	REGISTRY_DATABASE_URL=postgres://... DASHBOARD_DATABASE_URL=postgres://... AMQP_URL=amqp://... go run ./examples/devices
+package main
+
+import (
+	"cmp"
+	"context"
+	"log"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"orderflow/examples/devices/dashboard"
+	"orderflow/examples/devices/registry"
+	"orderflow/shared/broker"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/runner"
+	"orderflow/shared/service"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Getenv)
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// run keeps both services in one process for brevity. Each could as well have its own.
+func run(ctx context.Context, setting func(string) string) error {
+	topology := service.Topology{Exchange: "devices", Services: []service.Service{registry.Service(), dashboard.Service()}}
+	services, ctx := errgroup.WithContext(ctx)
+	for i, svc := range topology.Services {
+		services.Go(func() error {
+			transport, err := broker.New([]string{setting("AMQP_URL")}, topology)
+			if err != nil {
+				return err
+			}
+			prefix := strings.ToUpper(svc.Name)
+			return runner.Run(ctx, svc, runner.Config{
+				HTTP:        httpapi.Config{Listen: cmp.Or(setting(prefix+"_LISTEN"), []string{"127.0.0.1:8201", "127.0.0.1:8202"}[i])},
+				DatabaseURL: setting(prefix + "_DATABASE_URL"),
+				Role:        runner.RoleAll, Topology: topology, Transport: transport,
+				RetryBase: time.Second, Retention: 7 * 24 * time.Hour,
+			})
+		})
+	}
+	return services.Wait()
+}

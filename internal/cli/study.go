@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"orderflow/internal/client"
+	"orderflow/internal/compare"
+	"orderflow/internal/lab"
+	"orderflow/internal/programs"
+	"orderflow/internal/serve"
+	"orderflow/internal/stack"
+	"orderflow/internal/styles"
+	"orderflow/internal/term"
+	"orderflow/shared/httpapi"
+)
+
+type compareCommand struct {
+	Out             string `default:"orderflow-compare.html" type:"path" help:"Where to write the page."`
+	Temporal        *bool  `negatable:"" help:"Include Temporal, installing it if need be. The default is to include it where it is installed."`
+	TemporalAddress string `placeholder:"HOST:PORT" help:"A Temporal cluster to use instead of the development server."`
+	Rounds          int    `default:"3" help:"From 2 to 100: their spread decides what counts as a difference."`
+	Orders          int    `default:"2000" help:"Orders in each round's measure of throughput."`
+	Seed            uint64 `default:"1" help:"Chooses the orders."`
+	Output
+}
+
+func (c *compareCommand) Validate() error {
+	if c.Rounds < 2 || c.Rounds > 100 {
+		return errors.New("--rounds must be from 2 to 100")
+	}
+	return checkOrders(c.Orders)
+}
+
+func (c *compareCommand) Run(e *env) error {
+	// Opened now, so that a bad path costs no wait; emptied only once there is a result.
+	probe, err := os.OpenFile(c.Out, os.O_WRONLY|os.O_CREATE, 0o644)
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	_ = probe.Close()
+
+	options := stack.Options{Styles: []styles.Style{styles.Choreography, styles.Orchestration}, Settings: serve.Settings{TemporalAddress: c.TemporalAddress}}
+	flag := "--no-temporal"
+	if available := c.TemporalAddress != "" || len(programs.Temporal.Installations()) > 0; (c.Temporal == nil && available) || (c.Temporal != nil && *c.Temporal) {
+		options.Styles, flag = styles.All, "--temporal"
+	}
+	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
+		result, err := compare.Run(e, local, reach, compare.Plan{Rounds: c.Rounds, Orders: c.Orders, Seed: c.Seed}, e.stderr)
+		if err != nil {
+			return err
+		}
+		result.Command = fmt.Sprintf("orderflow compare --rounds %d --orders %d --seed %d %s", c.Rounds, c.Orders, c.Seed, flag)
+		var page bytes.Buffer
+		if err := errors.Join(report(e, c.Output, result, result.Write), result.WriteHTML(&page), os.WriteFile(c.Out, page.Bytes(), 0o644)); err != nil {
+			return err
+		}
+		fmt.Fprintln(e.stderr, "\nThe page, with charts and diagrams:", c.Out)
+		return nil
+	})
+}
+
+type labCommand struct {
+	Experiment string `arg:"" optional:"" help:"The one to run. Without it they are listed."`
+	Output
+}
+
+func (c *labCommand) Run(e *env) error {
+	if c.Experiment == "" {
+		return report(e, c.Output, lab.Experiments, func(out io.Writer) {
+			rows := [][]string{{"experiment", "shows"}}
+			for _, experiment := range lab.Experiments {
+				rows = append(rows, []string{experiment.Name, experiment.Shows})
+			}
+			term.Table(out, rows...)
+			fmt.Fprintln(out, "\nRun one with `orderflow lab EXPERIMENT`.")
+		})
+	}
+	experiment, err := lab.Find(httpapi.Fold(c.Experiment))
+	if err != nil {
+		return usageError{err}
+	}
+	fmt.Fprintf(c.narration(e), "%s: %s\n%s\nRunning it beside the default, under the same fault...\n\n", term.Bold(experiment.Name), experiment.Shows, experiment.Explanation)
+	result, err := experiment.Run(e, "")
+	if err != nil {
+		return err
+	}
+	return report(e, c.Output, result, result.Write)
+}
+
+type labProcessCommand struct {
+	Experiment string `arg:""`
+	Listen     string `arg:""`
+	Replica    int    `arg:""`
+}
+
+func (c *labProcessCommand) Run(e *env) error {
+	experiment, err := lab.Find(c.Experiment)
+	if err != nil {
+		return err
+	}
+	return experiment.Serve(e, e.dir, c.Listen, c.Replica)
+}

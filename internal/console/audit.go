@@ -1,0 +1,71 @@
+package console
+
+import (
+	"context"
+	"database/sql"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"orderflow/internal/audit"
+	"orderflow/internal/client"
+)
+
+// Above this many outbox rows an audit costs enough that it runs only on request.
+const automaticUpTo = 20_000
+
+// auditor keeps the latest verdict, so that no page waits for an audit.
+type auditor struct {
+	stack   *client.Stack
+	running context.Context
+
+	mu     sync.Mutex
+	latest verdict
+}
+
+type verdict struct {
+	audit.Report
+	At      time.Time
+	Failure error
+	Busy    bool
+}
+
+// verdict returns the latest, and starts another audit if asked to, or if that is cheap and due.
+func (a *auditor) verdict(asked bool) verdict {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	shown := a.latest
+	if !a.latest.Busy && (asked || time.Since(a.latest.At) > 3*time.Second) {
+		a.latest.Busy = true
+		go a.run(asked)
+	}
+	return shown
+}
+
+func (a *auditor) run(asked bool) {
+	rows, err := client.InEachOutbox(a.stack.Systems, func(db *sql.DB) (rows int64, err error) {
+		err = db.QueryRowContext(a.running, `SELECT coalesce(max(seq), 0) FROM outbox`).Scan(&rows)
+		return rows, err
+	})
+	var report audit.Report
+	skipped := err == nil && !asked && rows > automaticUpTo
+	if err == nil && !skipped {
+		report, err = audit.Run(a.running, a.stack.Systems, nil)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.latest.Busy = false; !skipped {
+		a.latest = verdict{Report: report, At: time.Now(), Failure: err}
+	}
+}
+
+func (c *console) showAudit(e echo.Context) error {
+	return render(c, e, http.StatusOK, "audit", page[verdict]{Data: c.auditor.verdict(false)})
+}
+
+func (c *console) runAudit(e echo.Context) error {
+	c.auditor.verdict(true)
+	return done(e, "Auditing. The verdict will appear in its box.", "/")
+}

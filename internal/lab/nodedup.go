@@ -1,0 +1,54 @@
+package lab
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"orderflow/services/billing"
+	"orderflow/shared/events"
+	"orderflow/shared/postgres"
+	"orderflow/shared/runner"
+	"orderflow/shared/service"
+)
+
+// forgetfulBilling is the real billing with its three memories taken away. DO NOT COPY.
+func forgetfulBilling(ctx context.Context, p *process) error {
+	svc := billing.Service(freshKeys{p.gateway})
+	for i, handler := range svc.Handlers {
+		svc.Handlers[i].Prepare = func(ctx context.Context, db service.Querier, event events.Event) (service.Step, error) {
+			return handler.Prepare(ctx, findsNothing{db}, event)
+		}
+	}
+	return runner.Run(ctx, svc, runner.Config{
+		HTTP: p.http, DatabaseURL: p.parts["billing"].DatabaseURL, Role: runner.RoleAll, Topology: p.topology,
+		Transport: freshIDs{p.broker}, RetryBase: time.Second, Retention: time.Hour,
+	})
+}
+
+// freshIDs defeats the inbox.
+type freshIDs struct{ runner.Transport }
+
+func (t freshIDs) Subscriber() message.Subscriber {
+	renaming, _ := message.MessageTransformSubscriberDecorator(func(msg *message.Message) { // cannot fail
+		envelope, _ := events.Open(msg.Payload)
+		envelope.ID = rand.Text()
+		msg.Payload, _ = json.Marshal(envelope)
+	})(t.Transport.Subscriber())
+	return renaming
+}
+
+// findsNothing defeats the look for an earlier payment.
+type findsNothing struct{ service.Querier }
+
+func (findsNothing) Merge(context.Context, *postgres.Statement) error { return nil }
+
+// freshKeys defeats the gateway's idempotency.
+type freshKeys struct{ billing.Gateway }
+
+func (g freshKeys) Charge(ctx context.Context, _ string, charge billing.Charge) (billing.Answer, error) {
+	return g.Gateway.Charge(ctx, rand.Text(), charge)
+}
