@@ -39,7 +39,7 @@ func (p Program) installCommands() [][]string {
 		return err == nil
 	}
 	for _, conda := range []string{"micromamba", "conda"} {
-		if has(conda) {
+		if has(conda) && p.Conda != "" {
 			return [][]string{{conda, "create", "--yes", "--prefix", p.prefix(), "--override-channels", "--channel", "conda-forge", p.Conda}}
 		}
 	}

@@ -21,7 +21,8 @@ const (
 	// The broker does not report a lost binding while any other queue takes the message.
 	rebindInterval = time.Second
 	// More than can be in flight, because the client stalls on a full channel.
-	maxReturns = 4096
+	maxReturns    = 4096
+	maxRoutingKey = 255
 )
 
 // Publisher returns a publisher whose Publish succeeds only on the broker's confirm. Concurrent
@@ -72,6 +73,9 @@ func (p *publisher) publish(topic string, msg *message.Message) error {
 	body, err := marshaler.Marshal(msg)
 	if err != nil {
 		return err
+	}
+	if len(topic) > maxRoutingKey { // the client would cut it short, or break the connection
+		return failure.AsPermanent(fmt.Errorf("a routing key has at most %d bytes", maxRoutingKey))
 	}
 	s, err := p.ready(topic)
 	if err != nil {

@@ -1,0 +1,6 @@
+CREATE DATABASE orders;
+CREATE DATABASE billing;
+CREATE DATABASE fulfillment;
+CREATE DATABASE notifications;
+CREATE DATABASE gateway;
+CREATE DATABASE orchestrator;

@@ -1,0 +1,104 @@
+package testbed
+
+import (
+	"io"
+	"net"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Proxy stands between a client and a server, as a network that can fail.
+type Proxy struct {
+	// URL is the server's, through the proxy.
+	URL string
+
+	mu      sync.Mutex
+	target  string
+	refused bool
+	links   []*link
+}
+
+type link struct {
+	client, server net.Conn
+	silent         atomic.Bool
+}
+
+// NewProxy starts a proxy for the server at a URL.
+func NewProxy(t testing.TB, serverURL string) *Proxy {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	through, err := url.Parse(serverURL)
+	require.NoError(t, err)
+	p := &Proxy{target: through.Host}
+	through.Host = listener.Addr().String()
+	p.URL = through.String()
+	t.Cleanup(func() { _ = listener.Close(); p.Cut() })
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			p.connect(client)
+		}
+	}()
+	return p
+}
+
+func (p *Proxy) connect(client net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	server, err := net.Dial("tcp", p.target)
+	if err != nil {
+		_ = client.Close()
+		return
+	}
+	l := &link{client: client, server: server}
+	if p.links = append(p.links, l); p.refused {
+		l.close()
+	}
+	go l.carry(server, client)
+	go l.carry(client, server)
+}
+
+func (l *link) carry(to io.Writer, from io.Reader) {
+	for buffer := make([]byte, 32<<10); ; {
+		n, err := from.Read(buffer)
+		if !l.silent.Load() {
+			if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
+				l.close()
+			}
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (l *link) close() { _, _ = l.client.Close(), l.server.Close() }
+
+func (p *Proxy) change(do func(), each func(*link)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	do()
+	for _, l := range p.links {
+		each(l)
+	}
+}
+
+// Cut closes every connection.
+func (p *Proxy) Cut() { p.change(func() {}, (*link).close) }
+
+// Silence makes the present connections swallow everything, and tells neither end. New ones work.
+func (p *Proxy) Silence() { p.change(func() {}, func(l *link) { l.silent.Store(true) }) }
+
+// Refuse cuts every connection, and while refused is true, every new one.
+func (p *Proxy) Refuse(refused bool) { p.change(func() { p.refused = refused }, (*link).close) }
+
+// Redirect cuts every connection, and sends new ones to another address.
+func (p *Proxy) Redirect(address string) { p.change(func() { p.target = address }, (*link).close) }

@@ -1,0 +1,122 @@
+package test
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"orderflow/internal/demo"
+	"orderflow/internal/load"
+	"orderflow/internal/stack"
+	"orderflow/internal/status"
+	"orderflow/internal/testbed"
+	"orderflow/internal/trace"
+	"orderflow/services/orders"
+)
+
+func TestDemoTellsItsStories(t *testing.T) {
+	t.Parallel()
+	result := reported[demo.Result](t, "demo")
+	require.Len(t, result.Stories, 5)
+	require.Equal(t, []int{3, 2, 0}, []int{result.Shipped, result.Cancelled, result.Unfinished})
+	require.Positive(t, result.Stories[4].Trace.Duplicates())
+}
+
+func TestUpKeepsItsDataAndLeavesNoProcessHoweverItEnds(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "my stack é")
+	on := func(args ...string) []string { return append([]string{"--dir", dir}, args...) }
+	var unfinished []string
+	for _, ending := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT, syscall.SIGTERM} {
+		var log bytes.Buffer
+		up := exec.CommandContext(t.Context(), testbed.Binary(t), on("up", "--port", "0")...)
+		up.Stdout, up.Stderr = &log, &log
+		require.NoError(t, up.Start())
+		testbed.Eventually(t, "it is up", func() bool {
+			stdout, _, _ := command(t, on("status", "--json")...)
+			return strings.Contains(stdout, "{\n  \"ready\": true")
+		})
+		fails(t, 1, "already running", on("up", "--port", "0")...)
+
+		succeeds(t, on("audit", "--wait", "60s")...)
+		for _, id := range unfinished {
+			require.Equal(t, orders.Shipped, reported[orders.Order](t, on("order", "show", id)...).Status)
+		}
+		succeeds(t, on("fault", "stop", "fulfillment")...)
+		unfinished = append(unfinished, string(reported[orders.Order](t, on("order", "place")...).ID))
+		state := reported[status.Stack](t, on("status")...)
+
+		require.NoError(t, up.Process.Signal(ending))
+		require.Equal(t, ending == syscall.SIGKILL, up.Wait() != nil, log.String())
+		for _, process := range state.Processes {
+			testbed.Eventually(t, process.Name+" is gone", func() bool {
+				listed, _ := exec.Command("ps", "-o", "stat=", "-p", fmt.Sprint(process.PID)).Output()
+				return process.PID == 0 || len(listed) == 0 || listed[0] == 'Z'
+			})
+		}
+		fails(t, 1, "no stack is running", on("status")...)
+		password, err := os.ReadFile(filepath.Join(dir, "password"))
+		require.NoError(t, err)
+		require.NotContains(t, log.String(), string(password))
+		require.Contains(t, log.String(), "emitted order.created")
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "postgres", "data", "PG_VERSION"), []byte("9\n"), 0o600))
+	fails(t, 1, "is from PostgreSQL 9", on("up", "--port", "0")...)
+}
+
+func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
+	t.Parallel()
+	taken, err := net.Listen("tcp", testbed.Address(t))
+	require.NoError(t, err)
+	defer taken.Close()
+	_, port, _ := net.SplitHostPort(taken.Addr().String())
+	dir := "--dir=" + t.TempDir()
+	fails(t, 1, "port "+port+" is taken", dir, "up", "--port", port)
+	fails(t, 1, "orderflow up", dir, "status")
+	fails(t, 2, `did you mean "status"`, "staus")
+	fails(t, 2, "choose from", "flow", "--style", "ballet")
+	fails(t, 2, "UUID", dir, "trace", "42")
+	fails(t, 2, "book:2", dir, "order", "place", "--item", "book:two")
+	fails(t, 2, "--database-url", "serve", "orders")
+	fails(t, 2, "no service", "serve", "orchestrator")
+	fails(t, 2, "--all", dir, "dlq", "replay")
+	fails(t, 2, "2h", dir, "republish", "--since", "01/02/2027")
+	fails(t, 2, "longer than zero", dir, "up", "--retry-base", "0s")
+	fails(t, 2, "orderflow lab", "lab", "magic")
+	_, stderr, _ := command(t, "serve", "orders", "--database-url", "postgres://u:secret%zz@host/db", "--amqp-url", "amqp://localhost")
+	require.Contains(t, stderr, "must look like postgres://")
+	require.NotContains(t, stderr, "secret")
+}
+
+func TestCommandsOnARunningStack(t *testing.T) {
+	s := open(t, stack.Options{Console: true})
+	file := filepath.Join(t.TempDir(), "order.json")
+	require.NoError(t, os.WriteFile(file, []byte("\ufeff"+strings.Replace(cleanOrder, "Café", "\u202e<b>", 1)+"\r\n"), 0o600))
+	order := reported[orders.Order](t, s.on("order", "place", "--file", file, "--wait")...)
+	id := string(order.ID)
+	require.Equal(t, orders.Shipped, order.Status)
+	require.Contains(t, succeeds(t, s.on("order", "show", id)...), `1 \u202e<b> St\nSpringfield`)
+	require.Contains(t, succeeds(t, s.on("order", "list", "--status", "Shipped")...), "2 x book")
+	fails(t, 1, "has shipped", s.on("order", "cancel", id)...)
+	fails(t, 1, `"unicorn" is not a product`, s.on("order", "place", "--item", "unicorn")...)
+	fails(t, 1, "does not run the temporal style", s.on("status", "--style", "temporal")...)
+	fails(t, 2, "choose from", s.on("fault", "stop", "everything")...)
+
+	s.traceWhen(order.ID, (*trace.Trace).Settled)
+	require.Len(t, new(reported[trace.Trace](t, s.on("trace", id)...)).Hops(), 7)
+	require.Contains(t, succeeds(t, s.on("trace", id, "--format", "mermaid")...), "billing->>fulfillment: payment.confirmed")
+	require.Contains(t, fetch(t, s.Local.Manifest.ConsoleURL+"/orders/"+id), "&lt;b&gt; St")
+
+	succeeds(t, s.on("fault", "stop", "console")...)
+	require.Equal(t, 50, reported[load.Result](t, s.on("load", "--orders", "50", "--rate", "100")...).Orders)
+	fails(t, 1, "needs --admin-token", s.on("serve", "console", "--listen", "0.0.0.0:0")...)
+	fails(t, 1, "only under `orderflow lab`", s.on("lab-process", "fire-and-forget", "127.0.0.1:0", "0")...)
+}

@@ -1,0 +1,73 @@
+//go:build all
+
+package test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"orderflow/internal/load"
+	"orderflow/internal/serve"
+	"orderflow/internal/servers"
+	"orderflow/internal/stack"
+	"orderflow/internal/supervise"
+	"orderflow/internal/testbed"
+)
+
+func TestKillingAQueuesLeaderLosesNothing(t *testing.T) {
+	t.Parallel()
+	ports := testbed.Servers(t).Ports
+	epmdPort := ports.Next()
+	nodes, processes := map[string]*servers.RabbitMQ{}, map[string]*supervise.Process{}
+	var urls []string
+	for i := range 3 {
+		node := &servers.RabbitMQ{
+			Dir: t.TempDir(), Password: "cluster-under-test", Node: fmt.Sprint("node", i), Port: ports.Next(), DistPort: ports.Next(), EpmdPort: epmdPort,
+			Settings: []string{"cluster_formation.peer_discovery_backend = classic_config", "cluster_formation.classic_config.nodes.1 = node0@localhost",
+				fmt.Sprintf("cluster_formation.classic_config.nodes.2 = node%d@localhost", i)},
+		}
+		epmd, spec, err := node.Prepare()
+		require.NoError(t, err)
+		if i == 0 {
+			supervised(t, epmd)
+		}
+		nodes[node.Node], processes[node.Node], urls = node, supervised(t, spec), append(urls, node.URL())
+	}
+	s := shop{testbed.StartAlone(t, stack.Options{
+		Replicas: 2, PostgresURL: testbed.Servers(t).PostgresURL, Settings: serve.Settings{AMQPURL: urls, Namespace: testbed.Name()},
+	}), t}
+	queues, err := nodes["node0"].Control(t.Context(), "list_queues", "name", "leader", "members")
+	require.NoError(t, err)
+	billing := regexp.MustCompile(`\.billing\s+(node\d)@localhost\s+\[(.*)\]`).FindStringSubmatch(queues)
+	require.NotNil(t, billing, queues)
+	require.Len(t, regexp.MustCompile(`node\d`).FindAllString(billing[2], -1), 3, "it is replicated on every node")
+
+	const orders = 1500
+	var sent load.Sent
+	var loading errgroup.Group
+	loading.Go(func() (err error) {
+		sent, err = load.Send(t.Context(), s.System, load.Plan{Orders: orders, Rate: 100})
+		return err
+	})
+	testbed.Until(t, s.DB("orders"), `SELECT count(finished_at) > 200 FROM orders`)
+	processes[billing[1]].Kill()
+	processes[billing[1]].Stop() // and it stays down
+	require.NoError(t, loading.Wait())
+	require.Equal(t, orders, s.passesAudit().Shipped)
+
+	finished, err := sent.Finished(t.Context(), s.System)
+	require.NoError(t, err)
+	slices.SortFunc(finished, func(a, b *time.Time) int { return a.Compare(*b) })
+	var stall time.Duration
+	for i := range finished[1:] {
+		stall = max(stall, finished[i+1].Sub(*finished[i]))
+	}
+	t.Logf("the longest time in which no order finished: %s", stall)
+	require.Less(t, stall, 30*time.Second)
+}

@@ -1,0 +1,192 @@
+//go:build all
+
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"orderflow/internal/compare"
+	"orderflow/internal/lab"
+	"orderflow/internal/manifest"
+	"orderflow/internal/programs"
+	"orderflow/internal/serve"
+	"orderflow/internal/servers"
+	"orderflow/internal/stack"
+	"orderflow/internal/stories"
+	"orderflow/internal/styles"
+	"orderflow/internal/testbed"
+	"orderflow/services/orders"
+	"orderflow/shared/events"
+)
+
+var (
+	prometheus = programs.Program{Name: "Prometheus", Executable: "promtool", Apt: "prometheus", Brew: "prometheus"}
+	mailpit    = programs.Program{Name: "Mailpit", Executable: "mailpit", Conda: "mailpit", Brew: "mailpit"}
+)
+
+func TestTemporal(t *testing.T) {
+	t.Parallel()
+	testbed.Program(t, programs.Temporal)
+	t.Run("scenarios", func(t *testing.T) { runScenarios(t, styles.Temporal, serve.Wiring{}) })
+	t.Run("chaos", func(t *testing.T) { passesChaos(t, "--style", "temporal") })
+	port := testbed.Servers(t).Ports.Next()
+	spec, err := servers.Temporal(t.TempDir(), port)
+	require.NoError(t, err)
+	supervised(t, spec)
+	t.Run("compose", func(t *testing.T) { runCompose(t, "temporal.env", servers.Loopback(port)) })
+}
+
+func TestChaosElsewhere(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{"--style=orchestration", "--relay=cdc", "--transport=postgres"} {
+		t.Run(flag, func(t *testing.T) { passesChaos(t, flag, "--replicas", "2") })
+	}
+}
+
+func TestEachUnsafeVariantShowsItsDamage(t *testing.T) {
+	t.Parallel()
+	for name, damage := range map[string]string{
+		"publish-before-commit": "no_such_order", "publish-after-commit": "stuck", "fire-and-forget": "stuck",
+		"separate-transaction": "stuck", "no-dedup": "repeated", "two-phase-commit": "",
+	} {
+		t.Run(name, func(t *testing.T) {
+			result := reported[lab.Result](t, "lab", name)
+			require.NoError(t, result.Default.Err())
+			require.Positive(t, result.Default.Shipped)
+			if damage != "" {
+				require.NotEmpty(t, result.Variant.Violations)
+				require.EqualValues(t, damage, result.Variant.Violations[0].Kind)
+				return
+			}
+			require.NoError(t, result.Variant.Err())
+			require.Equal(t, 10, *result.Variant.Stalled)
+			require.Zero(t, *result.Variant.PreparedLeft)
+		})
+	}
+}
+
+func TestCompareWritesASelfContainedPage(t *testing.T) {
+	t.Parallel()
+	out := filepath.Join(t.TempDir(), "page.html")
+	result := reported[compare.Result](t, "compare", "--no-temporal", "--rounds", "2", "--orders", "100", "--out", out)
+	require.InDelta(t, 2, result.Styles[1].Messages-result.Styles[0].Messages, 0.4, "about two commands more for each order")
+	require.Greater(t, result.Styles[1].Writes, result.Styles[0].Writes)
+	require.Equal(t, "orchestrator", result.Styles[1].Outages[1].Down)
+	require.Contains(t, result.Styles[1].Outages[1].Stalls, "charging")
+	page, err := os.ReadFile(out)
+	require.NoError(t, err)
+	require.Equal(t, 2, strings.Count(string(page), `class="sequence"`))
+	require.NotRegexp(t, `(src|href)=|url\(`, string(page))
+}
+
+func TestPrometheusFiresTheLagAlertAndClearsIt(t *testing.T) {
+	t.Parallel()
+	promtool, deploy := testbed.Program(t, prometheus), filepath.Join(testbed.Root(), "deploy")
+	run(t, filepath.Join(deploy, "prometheus"), promtool, "test", "rules", "alerts_test.yml")
+
+	s := shop{testbed.StartAlone(t, stack.Options{Settings: serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}}}), t}
+	shipped, err := os.ReadFile(filepath.Join(deploy, "prometheus/prometheus.yml"))
+	require.NoError(t, err)
+	config, dir, address := strings.Replace(string(shipped), "alerts.yml", filepath.Join(deploy, "prometheus/alerts.yml"), 1), t.TempDir(), testbed.Address(t)
+	for name, part := range s.Parts {
+		config = strings.ReplaceAll(config, name+":8080", strings.TrimPrefix(part.URLs[0], "http://"))
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "config.yml"), []byte(config), 0o600))
+	server(t, "http://"+address+"/-/ready", filepath.Join(filepath.Dir(promtool), "prometheus"),
+		"--config.file="+filepath.Join(dir, "config.yml"), "--storage.tsdb.path="+dir, "--web.listen-address="+address)
+	yields := func(query string) bool {
+		return strings.Contains(fetch(t, "http://"+address+"/api/v1/query?query="+url.QueryEscape(query)), `"value"`)
+	}
+
+	s.ships()
+	dashboard, err := os.ReadFile(filepath.Join(deploy, "grafana/dashboards/orderflow.json"))
+	require.NoError(t, err)
+	require.True(t, json.Valid(dashboard))
+	for _, panel := range regexp.MustCompile(`"expr": "(.*?)"`).FindAllStringSubmatch(string(dashboard), -1) {
+		testbed.Eventually(t, panel[1]+" has data", func() bool { return yields(panel[1]) })
+	}
+	const firing = `ALERTS{alertname="OrderflowOutboxLagging", alertstate="firing", service="orders"}`
+	require.False(t, yields(`ALERTS`))
+	s.fault(manifest.Stop, "broker")
+	s.place("tok_ok", "book")
+	testbed.Eventually(t, "the alert fires", func() bool { return yields(firing) })
+	s.fault(manifest.Start, "broker")
+	testbed.Eventually(t, "the alert clears", func() bool { return !yields(firing) })
+}
+
+func TestMailpitGetsTheTextIntact(t *testing.T) {
+	smtp, web := testbed.Address(t), "http://"+testbed.Address(t)
+	s := open(t, stack.Options{Settings: serve.Settings{SMTPURL: "smtp://" + smtp}})
+	server(t, web+"/readyz", testbed.Program(t, mailpit), "--smtp", smtp, "--listen", strings.TrimPrefix(web, "http://"),
+		"--database", filepath.Join(t.TempDir(), "mail.db"), "--disable-version-check", "--smtp-disable-rdns")
+	request := stories.Ships.Request
+	request.CustomerEmail, request.ShippingAddress = "zoë@example.com", "東京都 1-2-3, Straße 4, شارع ٥ 🏠\n.\nSubject: <b>not a header</b>"
+	_, err := s.Place(t.Context(), request, "")
+	require.NoError(t, err)
+	testbed.Until(t, s.DB("notifications"), `SELECT count(sent_at) = 2 FROM emails`)
+
+	found := decoded[struct{ Messages []struct{ ID string } }](t, []byte(fetch(t, web+"/api/v1/search?query=subject:shipped")))
+	require.Len(t, found.Messages, 1)
+	mail := decoded[struct {
+		Text string
+		To   []struct{ Address string }
+	}](t, []byte(fetch(t, web+"/api/v1/message/"+found.Messages[0].ID)))
+	require.Contains(t, strings.ReplaceAll(mail.Text, "\r\n", "\n"), request.ShippingAddress)
+	require.Equal(t, request.CustomerEmail, mail.To[0].Address)
+}
+
+func TestOtherLanguagesReadTheContractAndSpeakAMQP(t *testing.T) {
+	s := open(t, stack.Options{Stopped: []string{"billing"}})
+	clients := filepath.Join(testbed.Root(), "test/node")
+	for _, style := range styles.All {
+		document := filepath.Join(t.TempDir(), "asyncapi.json")
+		require.NoError(t, os.WriteFile(document, []byte(succeeds(t, "flow", "--style", string(style), "--format", "asyncapi")), 0o600))
+		require.Contains(t, run(t, clients, "node", "parse-asyncapi.js", document), "order.created")
+	}
+	// The client stands in for billing: it hears of the order, and declines it.
+	id := run(t, clients, "node", "decline-an-order.js", s.Local.Settings.AMQPURL[0], s.Topology.Exchange, s.Parts["orders"].URLs[0], cleanOrder)
+	s.ends(events.OrderID(strings.TrimSpace(id)), orders.Cancelled, "payment_declined")
+}
+
+func TestFraudCheckPatchesApplyAndWork(t *testing.T) {
+	t.Parallel()
+	table := "| style | services changed, besides the new one | contracts added | existing files touched | lines added to them | lines removed |\n|---|---|---|---|---|---|\n"
+	for _, style := range []string{"choreography", "orchestration"} {
+		copied := t.TempDir()
+		run(t, testbed.Root(), "cp", "-R", "go.mod", "go.sum", "cmd", "internal", "services", "shared", "test", copied)
+		var services []string
+		var contracts, files, added, removed int
+		for _, name := range []string{"service", style} {
+			patch := filepath.Join(testbed.Root(), "examples/fraud-check", name+".patch")
+			text, err := os.ReadFile(patch)
+			require.NoError(t, err)
+			contracts += len(regexp.MustCompile(`(?m)^\+func .* Type\(\) string`).FindAll(text, -1))
+			for line := range strings.Lines(run(t, copied, "git", "apply", "--numstat", patch)) {
+				var plus, minus int
+				var file string
+				_, err := fmt.Sscan(line, &plus, &minus, &file)
+				require.NoError(t, err)
+				if _, err := os.Stat(filepath.Join(testbed.Root(), file)); err == nil {
+					files, added, removed = files+1, added+plus, removed+minus
+					if path := strings.Split(file, "/"); path[0] == "services" && !strings.Contains(fmt.Sprint(services), path[1]) {
+						services = append(services, path[1])
+					}
+				}
+			}
+			run(t, copied, "git", "apply", patch)
+		}
+		// With -trimpath the build cache serves every copy, wherever it lies.
+		require.Contains(t, run(t, copied, "go", "test", "./services/fraud", "-v", "-style", style), "--- PASS: TestSuspiciousOrdersAreNeverCharged")
+		table += fmt.Sprintf("| %s | %s | %d | %d | %d | %d |\n", style, strings.Join(services, ", "), contracts, files, added, removed)
+	}
+	isCurrent(t, "docs/choosing.md", "cost", table)
+}

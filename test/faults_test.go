@@ -1,0 +1,182 @@
+package test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"orderflow/internal/chaos"
+	"orderflow/internal/load"
+	"orderflow/internal/manifest"
+	"orderflow/internal/programs"
+	"orderflow/internal/serve"
+	"orderflow/internal/servers"
+	"orderflow/internal/stack"
+	"orderflow/internal/status"
+	"orderflow/internal/stories"
+	"orderflow/internal/styles"
+	"orderflow/internal/testbed"
+	"orderflow/internal/trace"
+	"orderflow/services/orders"
+	"orderflow/shared/httpapi"
+)
+
+func passesChaos(t *testing.T, args ...string) {
+	t.Parallel()
+	result := reported[chaos.Result](t, append([]string{"chaos", "--orders", "200", "--seed", "7"}, args...)...)
+	require.Equal(t, 200, result.Shipped+result.Cancelled)
+	require.Len(t, result.Faults, 16)
+}
+
+func TestChaos(t *testing.T) { passesChaos(t, "--replicas", "2") }
+
+func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
+	t.Parallel()
+	s := shop{testbed.StartAlone(t, stack.Options{Settings: quickRetries}), t}
+	ready := func(service string) bool {
+		_, _, code := command(t, "ready", "--listen", strings.TrimPrefix(s.Parts[service].URLs[0], "http://"))
+		return code == 0
+	}
+	waitsInOutbox := func(t *trace.Trace) bool { return t.Events[0].Outbox.State == trace.Pending && len(t.Waiting) > 0 }
+
+	// Taking orders needs only the orders database.
+	others := []string{"broker", "billing", "fulfillment", "notifications", "gateway"}
+	s.fault(manifest.Stop, "broker")
+	testbed.Eventually(t, "billing is not ready", func() bool { return !ready("billing") })
+	for _, part := range others {
+		s.fault(manifest.Stop, part)
+	}
+	id := s.place("tok_ok", "book")
+	require.Equal(t, []string{"order.created waits in the outbox of orders: the broker is down."}, s.traceWhen(id, waitsInOutbox).Waiting)
+	require.True(t, ready("orders"))
+	for _, part := range others {
+		s.fault(manifest.Start, part)
+	}
+	s.ends(id, orders.Shipped, "")
+
+	// Without that database, it says so.
+	s.fault(manifest.Stop, "postgres")
+	_, err := s.Place(t.Context(), stories.Ships.Request, "")
+	require.True(t, httpapi.HasStatus(err, 503), err)
+	require.False(t, ready("orders"))
+	require.False(t, reported[status.Stack](t, s.on("status")...).Styles[styles.Choreography].Servers["postgres"])
+	s.fault(manifest.Start, "postgres")
+	s.ships()
+
+	// A memory alarm blocks publishers for longer than any timeout, and costs nothing.
+	control := func(args ...string) {
+		_, err := s.Local.RabbitMQ.Control(t.Context(), args...)
+		require.NoError(t, err)
+	}
+	control("set_vm_memory_high_watermark", "0.000001")
+	id = s.place("tok_ok", "book")
+	testbed.Until(t, s.DB("orders"), `SELECT published_at IS NULL AND created_at < now() - interval '6 s' FROM outbox WHERE aggregate = $1`, id)
+	control("set_vm_memory_high_watermark", "0.6")
+	s.ends(id, orders.Shipped, "")
+
+	// A wiped broker loses what it held. Republishing mends one order, and the sweep ends another.
+	s.fault(manifest.Stop, "fulfillment")
+	swept, mended := s.place("tok_ok", "book"), s.place("tok_ok", "book")
+	testbed.Until(t, s.DB("orders"), `SELECT count(*) = 2 FROM orders WHERE status = 'paid'`)
+	testbed.Until(t, s.DB("billing"), `SELECT bool_and(published_at IS NOT NULL) FROM outbox`)
+	s.fault(manifest.Stop, "broker")
+	require.NoError(t, os.RemoveAll(filepath.Join(s.Local.Dir, "rabbitmq", "data")))
+	s.fault(manifest.Start, "broker")
+	s.fault(manifest.Start, "fulfillment")
+	testbed.Exec(t, s.DB("orders"), `UPDATE orders SET sweep_at = now() WHERE id = $1`, swept)
+	s.ends(swept, orders.Cancelled, "deadline")
+	succeeds(t, s.on("republish", "--since", time.Now().Add(-time.Hour).Format(time.RFC3339))...)
+	s.ends(mended, orders.Shipped, "")
+	s.passesAudit()
+	for _, svc := range s.Topology.Services {
+		require.Zero(t, testbed.Value[int](t, s.DB(svc.Name), `SELECT count(*) FROM outbox WHERE attempts > 0`), svc.Name)
+	}
+}
+
+func TestDumpAndRestoreIntoANewServerNeedsNoRestart(t *testing.T) {
+	t.Parallel()
+	old := testbed.Servers(t)
+	network := testbed.NewProxy(t, old.PostgresURL)
+	s := shop{testbed.StartAlone(t, stack.Options{PostgresURL: network.URL, Settings: serve.Settings{AMQPURL: old.Settings.AMQPURL, Namespace: testbed.Name()}}), t}
+	s.ships()
+	s.fault(manifest.Stop, "gateway")
+	midway := s.place("tok_ok", "book")
+	testbed.Until(t, s.DB("billing"), `SELECT count(*) > 0 FROM outbox WHERE failures > 0`)
+	network.Refuse(true)
+
+	fresh := &servers.Postgres{Dir: t.TempDir(), Port: s.Local.Ports.Next(), Password: old.RabbitMQ.Password, Disposable: true}
+	spec, err := fresh.Prepare(t.Context())
+	require.NoError(t, err)
+	supervised(t, spec)
+	bin := filepath.Dir(testbed.Program(t, programs.PostgreSQL))
+	for _, part := range s.Style.Parts() {
+		name := s.Local.Settings.Namespace + "_" + part
+		require.NoError(t, servers.CreateDatabases(t.Context(), fresh.URL(), name))
+		output, err := exec.Command("sh", "-c", `"$0/pg_dump" -Fc "$1" | "$0/pg_restore" --exit-on-error -d "$2"`,
+			bin, servers.DatabaseURL(old.PostgresURL, name), servers.DatabaseURL(fresh.URL(), name)).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	network.Redirect(servers.Loopback(fresh.Port))
+	network.Refuse(false)
+	s.fault(manifest.Start, "gateway")
+	s.ends(midway, orders.Shipped, "")
+	s.ships()
+	require.Equal(t, 3, s.passesAudit().Shipped)
+}
+
+func TestHungReplicasAreCoveredByTheOthers(t *testing.T) {
+	s := open(t, stack.Options{Replicas: 2})
+	sent, err := load.Send(t.Context(), s.System, load.Plan{Orders: 600})
+	require.NoError(t, err)
+	for _, svc := range s.Topology.Services {
+		replica := s.Local.Parts(svc.Name, "")[0]
+		replica.Signal(syscall.SIGSTOP)
+		defer replica.Signal(syscall.SIGCONT)
+	}
+	testbed.Until(t, s.DB("notifications"), `SELECT count(*) = $1 FROM emails`, 2*len(sent.IDs))
+	testbed.Until(t, s.DB("orders"), `SELECT bool_and(status = 'shipped') FROM orders`)
+	s.passesAudit()
+}
+
+func TestNoTransactionIsOpenDuringAGatewayCallAndCallsOverlap(t *testing.T) {
+	s := open(t, stack.Options{})
+	gateway := s.Local.Parts("gateway", "")[0]
+	gateway.Signal(syscall.SIGSTOP)
+	sent, err := load.Send(t.Context(), s.System, load.Plan{Orders: 200})
+	require.NoError(t, err)
+	testbed.Eventually(t, "all are calling at once", func() bool { return get[readiness](s, "billing", "/readyz").InFlight == 200 })
+	testbed.Until(t, s.DB("billing"), `SELECT count(xact_start) = 0 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+	require.EqualValues(t, 200, get[readiness](s, "billing", "/readyz").InFlight)
+	gateway.Signal(syscall.SIGCONT)
+	require.Equal(t, 200, s.passesAudit().Shipped)
+	require.Equal(t, "{charge:"+sent.IDs[0]+"}", testbed.Value[string](t, s.DB("gateway"), `SELECT charge_keys FROM ledger WHERE order_id = $1`, sent.IDs[0]))
+}
+
+func TestSwitchingRelayLosesNothingAndLeavesNoSlot(t *testing.T) {
+	t.Parallel()
+	shared, namespace := testbed.Servers(t), testbed.Name()
+	for i, relay := range []string{"poll", "cdc", "poll"} {
+		s := shop{testbed.StartAlone(t, stack.Options{
+			PostgresURL: shared.PostgresURL, Settings: serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace, Wiring: serve.Wiring{Relay: relay}},
+		}), t}
+		require.Equal(t, 100*i, s.passesAudit().Shipped)
+		slots := `SELECT count(*) FROM pg_replication_slots WHERE database LIKE '` + namespace + `\_%'`
+		if relay == "cdc" {
+			testbed.Until(t, s.DB("orders"), `SELECT (`+slots+` AND active) = 4`)
+			require.Contains(t, fetch(t, s.Parts["orders"].URLs[0]+"/metrics"), `orderflow_slot_lag_bytes{service="orders"}`)
+			position := testbed.Value[string](t, s.DB("orders"), `SELECT pg_current_wal_lsn()`)
+			s.place("tok_declined", "book")
+			testbed.Until(t, s.DB("orders"), `SELECT confirmed_flush_lsn > $1 FROM pg_replication_slots WHERE database = current_database()`, position)
+		}
+		_, err := load.Send(t.Context(), s.System, load.Plan{Orders: 100})
+		require.NoError(t, err)
+		s.Local.Stop() // with those under way
+		testbed.Until(t, s.DB("orders"), `SELECT (`+slots+`) = 0`)
+	}
+}

@@ -1,0 +1,90 @@
+package test
+
+import (
+	"net"
+	"net/textproto"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"orderflow/internal/stack"
+	"orderflow/internal/testbed"
+	"orderflow/internal/trace"
+	"orderflow/services/orders"
+)
+
+// mailServer speaks enough SMTP to take a mail, or to give the reply that it is set to.
+type mailServer struct {
+	toRecipient atomic.Value
+	messageIDs  sync.Map
+	received    atomic.Int64
+}
+
+func (m *mailServer) listen(t *testing.T, address string) {
+	m.toRecipient.Store("250 ok")
+	listener, err := net.Listen("tcp", address)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go m.converse(textproto.NewConn(conn))
+		}
+	}()
+}
+
+func (m *mailServer) converse(conn *textproto.Conn) {
+	defer conn.Close()
+	for reply := "220 ready"; conn.PrintfLine("%s", reply) == nil; {
+		line, err := conn.ReadLine()
+		switch reply = "250 ok"; {
+		case err != nil:
+			return
+		case strings.HasPrefix(line, "RCPT"):
+			reply = m.toRecipient.Load().(string)
+		case line == "QUIT":
+			reply = "221 bye"
+		case line == "DATA":
+			_ = conn.PrintfLine("354 go on")
+			header, _ := conn.ReadMIMEHeader()
+			_, _ = conn.ReadDotBytes()
+			m.messageIDs.Store(header.Get("Message-Id"), true)
+			m.received.Add(1)
+		}
+	}
+}
+
+func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
+	settings, address := quickRetries, testbed.Address(t)
+	settings.SMTPURL = "smtp://" + address
+	s := open(t, stack.Options{Settings: settings})
+	db := s.DB("notifications")
+
+	id := s.place("tok_ok", "book")
+	s.ends(id, orders.Shipped, "")
+	testbed.Until(t, db, `SELECT count(*) = 2 FROM emails WHERE sent_at IS NULL`)
+	_, err := s.Redeliver(t.Context(), id, "")
+	require.NoError(t, err)
+	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE failures > 8 AND attempts = 0`)
+
+	var mail mailServer
+	mail.listen(t, address)
+	s.traceWhen(id, (*trace.Trace).Settled)
+	require.EqualValues(t, 2, mail.received.Load())
+	_, stable := mail.messageIDs.Load("<" + string(id) + ".order.shipped@orderflow>")
+	require.True(t, stable)
+
+	mail.toRecipient.Store("550 customer@example.com is unknown")
+	s.ships()
+	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE dead_at IS NOT NULL AND last_error LIKE '%550%' AND last_error NOT LIKE '%customer@%'`)
+	mail.toRecipient.Store("250 ok")
+	succeeds(t, s.on("dlq", "replay", "--all")...)
+	testbed.Until(t, db, `SELECT count(sent_at) = 4 FROM emails`)
+	require.EqualValues(t, 4, mail.received.Load())
+}
