@@ -25,9 +25,9 @@ type contender struct {
 
 func (c contender) isPeer() bool { return c.concurrency > 0 }
 
-// The concurrencies are the best of a sweep; docs/performance.md has it.
+// Each peer's concurrency is the best of 8, 16, 32 and 64.
 var contenders = []contender{
-	{name: "orderflow"}, {name: "stock", concurrency: 1}, {name: "tuned", concurrency: 8}, {name: "dbos", concurrency: 16}, {name: "floor", concurrency: 16},
+	{name: "orderflow"}, {name: "stock", concurrency: 1}, {name: "tuned", concurrency: 32}, {name: "dbos", concurrency: 32}, {name: "floor", concurrency: 16},
 }
 
 var variants = []contender{

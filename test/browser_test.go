@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
@@ -35,8 +34,8 @@ type browser struct {
 	t   *testing.T
 	ctx context.Context
 
-	mu     sync.Mutex
-	errors []string
+	mu  sync.Mutex
+	log []string
 }
 
 func newBrowser(t *testing.T) *browser {
@@ -48,19 +47,26 @@ func newBrowser(t *testing.T) *browser {
 	b := &browser{t: t}
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
-	b.ctx, stop = chromedp.NewContext(ctx, chromedp.WithListener(func(event any) {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		switch event := event.(type) {
-		case *runtime.EventExceptionThrown:
-			b.errors = append(b.errors, fmt.Sprintf("%+v", event.ExceptionDetails))
-		case *log.EventEntryAdded:
-			b.errors = append(b.errors, event.Entry.Text+" "+event.Entry.URL)
-		}
-	}))
+	b.ctx, stop = chromedp.NewContext(ctx)
 	t.Cleanup(stop)
-	b.do()
+	messages := chromedp.Console(b.ctx)
+	go func() {
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			b.mu.Lock()
+			b.log = append(b.log, message.String()+" "+message.URL)
+			b.mu.Unlock()
+		}
+	}()
 	return b
+}
+
+func (b *browser) logged() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.log)
 }
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -175,15 +181,12 @@ func TestConsoleInABrowser(t *testing.T) {
 	b.sees("#causes", "No dead letters")
 	s.passesAudit()
 
-	b.mu.Lock()
-	require.Empty(t, b.errors)
-	b.mu.Unlock()
+	require.Empty(t, b.logged())
 	s.fault(manifest.Stop, "console")
 	b.sees("#connection", "disconnected")
 	s.ships()
 	s.fault(manifest.Start, "console")
 	b.sees("#connection", "live")
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	require.NotEmpty(t, b.errors, "the log is being heard: it tells of the refused connection")
+	visit("/no-such-page")
+	testbed.Eventually(t, "an error is logged, which shows that the log is heard", func() bool { return strings.Contains(fmt.Sprint(b.logged()), "404") })
 }

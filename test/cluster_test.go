@@ -26,11 +26,12 @@ func TestKillingAQueuesLeaderLosesNothing(t *testing.T) {
 	epmdPort := ports.Next()
 	nodes, processes := map[string]*servers.RabbitMQ{}, map[string]*supervise.Process{}
 	var urls []string
+	discovery := []string{"cluster_formation.peer_discovery_backend = classic_config"}
 	for i := range 3 {
+		discovery = append(discovery, fmt.Sprintf("cluster_formation.classic_config.nodes.%d = node%d@localhost", i+1, i))
 		node := &servers.RabbitMQ{
 			Dir: t.TempDir(), Password: "cluster-under-test", Node: fmt.Sprint("node", i), Port: ports.Next(), DistPort: ports.Next(), EpmdPort: epmdPort,
-			Settings: []string{"cluster_formation.peer_discovery_backend = classic_config", "cluster_formation.classic_config.nodes.1 = node0@localhost",
-				fmt.Sprintf("cluster_formation.classic_config.nodes.2 = node%d@localhost", i)},
+			Settings: discovery,
 		}
 		epmd, spec, err := node.Prepare()
 		require.NoError(t, err)

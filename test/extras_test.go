@@ -184,7 +184,6 @@ func TestFraudCheckPatchesApplyAndWork(t *testing.T) {
 			}
 			run(t, copied, "git", "apply", patch)
 		}
-		// With -trimpath the build cache serves every copy, wherever it lies.
 		require.Contains(t, run(t, copied, "go", "test", "./services/fraud", "-v", "-style", style), "--- PASS: TestSuspiciousOrdersAreNeverCharged")
 		table += fmt.Sprintf("| %s | %s | %d | %d | %d | %d |\n", style, strings.Join(services, ", "), contracts, files, added, removed)
 	}

@@ -158,6 +158,21 @@ func TestNoTransactionIsOpenDuringAGatewayCallAndCallsOverlap(t *testing.T) {
 	require.Equal(t, "{charge:"+sent.IDs[0]+"}", testbed.Value[string](t, s.DB("gateway"), `SELECT charge_keys FROM ledger WHERE order_id = $1`, sent.IDs[0]))
 }
 
+func TestSwitchingTransportLosesNothing(t *testing.T) {
+	t.Parallel()
+	shared, dir, namespace := testbed.Servers(t), t.TempDir(), testbed.Name()
+	for i, transport := range []string{"amqp", "postgres", "amqp"} {
+		s := shop{testbed.StartAlone(t, stack.Options{
+			Dir: dir, PostgresURL: shared.PostgresURL, Settings: serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace, Wiring: serve.Wiring{Transport: transport}},
+		}), t}
+		require.Equal(t, i, s.passesAudit().Shipped)
+		s.fault(manifest.Stop, "billing")
+		s.place("tok_ok", "book")
+		testbed.Until(t, s.DB("orders"), `SELECT bool_and(published_at IS NOT NULL) FROM outbox`)
+		s.Local.Stop()
+	}
+}
+
 func TestSwitchingRelayLosesNothingAndLeavesNoSlot(t *testing.T) {
 	t.Parallel()
 	shared, namespace := testbed.Servers(t), testbed.Name()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"time"
 
 	"orderflow/internal/chaos"
@@ -14,6 +15,7 @@ import (
 	"orderflow/internal/manifest"
 	"orderflow/internal/serve"
 	"orderflow/internal/stack"
+	"orderflow/internal/status"
 	"orderflow/internal/styles"
 	"orderflow/internal/term"
 	"orderflow/shared/httpapi"
@@ -37,7 +39,7 @@ type faultCommand struct {
 func (c *faultCommand) Run(e *env) error {
 	return c.with(e, func(stack *client.Stack, _ []*client.System) error {
 		fault := manifest.Fault{Action: c.Action, Target: httpapi.Fold(c.Part), Style: string(c.Style)}
-		if err := stack.Fault(e, fault); httpapi.HasStatus(err, 404) {
+		if err := stack.Fault(e, fault); httpapi.HasStatus(err, http.StatusNotFound) {
 			return usageError{err}
 		} else if err != nil {
 			return err
@@ -68,6 +70,9 @@ func (c *loadCommand) Run(e *env) error {
 		return usage("--rate must not be negative")
 	}
 	drive := func(system *client.System) error {
+		if !status.ReadSystem(e, system).Services["orders"].Up {
+			return errors.New("orders is down: start it with `orderflow fault start orders`")
+		}
 		var finish func()
 		plan.Progress, finish = term.Progress("orders finished", plan.Orders)
 		result, err := load.Run(e, system, plan)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"orderflow/internal/client"
 	"orderflow/internal/compare"
@@ -36,12 +37,9 @@ func (c *compareCommand) Validate() error {
 }
 
 func (c *compareCommand) Run(e *env) error {
-	// Opened now, so that a bad path costs no wait; emptied only once there is a result.
-	probe, err := os.OpenFile(c.Out, os.O_WRONLY|os.O_CREATE, 0o644)
-	if err != nil {
-		return fmt.Errorf("--out: %w", err)
+	if _, err := os.Stat(filepath.Dir(c.Out)); err != nil { // now, and not after minutes of measuring
+		return usage("--out: %w", err)
 	}
-	_ = probe.Close()
 
 	options := stack.Options{Styles: []styles.Style{styles.Choreography, styles.Orchestration}, Settings: serve.Settings{TemporalAddress: c.TemporalAddress}}
 	flag := "--no-temporal"

@@ -93,7 +93,7 @@ func (c *console) place(e echo.Context, story stories.Story) error {
 	if len(systems) > 1 {
 		return e.Redirect(http.StatusSeeOther, "/side-by-side?"+placed.Encode())
 	}
-	return done(e, "Placed. Watch it cross the map, then open it under Latest orders.", "/orders/"+placed.Get("id"))
+	return done(e, "Placed. Follow it on the map, or open it under Latest orders.", "/orders/"+placed.Get("id"))
 }
 
 type orderPage struct {

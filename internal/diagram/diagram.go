@@ -21,7 +21,7 @@ var source string
 var drawing = template.Must(template.New("").Parse(source))
 
 const (
-	laneWidth, rowHeight, headHeight = 164, 74, 50
+	laneWidth, rowHeight, headHeight = 164, 80, 44
 	boxReach                         = 76
 )
 
@@ -34,7 +34,8 @@ type row struct {
 	Step, X, Y int
 	// The arrow runs from ArrowFrom to ArrowTo, relative to X. Direction is 0 if there is none.
 	ArrowFrom, ArrowTo, Direction int
-	Label, Name, Note             string
+	Label, Name                   string
+	Notes                         []string
 	State                         trace.State
 	Inbox, Outbox, Compensation   bool
 }
@@ -55,10 +56,10 @@ func Sequence(t *trace.Trace) template.HTML {
 	for i, hop := range t.Hops() {
 		r := row{Step: i + 1, X: max(xOf(hop.Event.Service), lanes[0].X), Y: headHeight + i*rowHeight, State: trace.Done, Compensation: hop.Compensates()}
 		if d := hop.Delivery; d == nil {
-			r.Name, r.Outbox, r.Note = hop.Event.Type, true, strings.Join(hop.Event.Notes(), ", ")
+			r.Name, r.Outbox, r.Notes = hop.Event.Type, true, hop.Event.Notes()
 		} else {
 			r.X, r.Name, r.State, r.Inbox, r.Outbox = xOf(d.Service), d.Handler, d.State, true, len(d.Emitted) > 0
-			r.Label, r.Note, r.ArrowFrom = hop.Event.Type, strings.Join(d.Notes(), ", "), xOf(hop.Event.Service)-xOf(d.Service)
+			r.Label, r.Notes, r.ArrowFrom = hop.Event.Type, d.Notes(), xOf(hop.Event.Service)-xOf(d.Service)
 			if r.Direction = 1; r.ArrowFrom > 0 {
 				r.Direction = -1
 			}

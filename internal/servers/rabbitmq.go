@@ -41,7 +41,7 @@ func (r *RabbitMQ) Prepare() (epmd, node supervise.Spec, err error) {
 	}
 	config := append([]string{
 		"listeners.tcp.1 = " + Loopback(r.Port), "default_user = orderflow", "default_pass = " + r.Password,
-		"log.console = true", "log.console.level = warning", "log.file = false",
+		"log.console = true", "log.console.level = warning", "log.console.use_colors = off", "log.file = false",
 	}, r.Settings...)
 	write := func(name, text string) error {
 		return os.WriteFile(filepath.Join(r.Dir, name), []byte(text+"\n"), 0o600)

@@ -48,7 +48,7 @@ func (s *Stack) planServices() {
 	}
 	if s.Console {
 		s.Manifest.ConsoleURL = httpURL(s.port(0))
-		s.addService("", manifest.Console, s.Manifest.ConsoleURL, []string{"ORDERFLOW_DIR=" + s.Dir})
+		s.addService("", manifest.Console, s.Manifest.ConsoleURL, []string{"ORDERFLOW_DIR=" + s.consoleDir()})
 	}
 }
 

@@ -4,18 +4,12 @@ package stack
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"orderflow/internal/client"
@@ -121,48 +115,18 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.planServices()
-	later := append([]string{manifest.Console}, s.Stopped...) // the console reads the manifest
-	if err := s.startParts(ctx, slices.DeleteFunc(slices.Clone(s.services), func(p *Part) bool { return slices.Contains(later, p.Name) })...); err != nil {
-		return err
-	}
 	s.serveControl()
-
-	s.cleanups = append(s.cleanups, func() { _ = os.Remove(manifest.Path(s.Dir)) })
-	if err := s.Manifest.Write(s.Dir); err != nil || !s.Console {
+	s.cleanups = append(s.cleanups, func() { _, _ = os.Remove(manifest.Path(s.Dir)), os.RemoveAll(s.consoleDir()) })
+	if err := errors.Join(os.MkdirAll(s.consoleDir(), 0o700), s.Manifest.Write(s.consoleDir())); err != nil {
 		return err
 	}
-	return s.startParts(ctx, s.Parts(manifest.Console, "")...)
-}
-
-func (s *Stack) claimFolder() (err error) {
-	if s.Dir == "" {
-		if s.Dir, err = os.MkdirTemp("", "orderflow-"); err != nil {
-			return err
-		}
-		s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(s.Dir) })
-	}
-	if s.Dir, err = filepath.Abs(s.Dir); err != nil {
+	if err := s.startParts(ctx, slices.DeleteFunc(slices.Clone(s.services), func(p *Part) bool { return slices.Contains(s.Stopped, p.Name) })...); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Join(s.Dir, "logs"), 0o700); err != nil {
-		return fmt.Errorf("%w: choose a folder that you can write to with --dir", err)
-	}
-	lock := flock.New(filepath.Join(s.Dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
+	if err := s.followTransport(ctx); err != nil {
 		return err
-	} else if !locked {
-		return fmt.Errorf("a stack is already running in %s: stop it, or choose another folder with --dir", s.Dir)
 	}
-	s.cleanups = append(s.cleanups, func() { _ = lock.Unlock() })
-
-	path := filepath.Join(s.Dir, "password")
-	password, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		password = []byte(rand.Text())
-		err = manifest.WritePrivate(path, password)
-	}
-	s.password = string(password)
-	return err
+	return s.Manifest.Write(s.Dir) // last, so that whoever finds it can use every part
 }
 
 func (s *Stack) startParts(ctx context.Context, parts ...*Part) error {
@@ -200,38 +164,4 @@ func (s *Stack) Parts(name string, style styles.Style) []*Part {
 	return slices.DeleteFunc(slices.Concat(s.servers, s.services), func(p *Part) bool {
 		return (name != "" && p.Name != name) || (style != "" && p.Style != "" && p.Style != style)
 	})
-}
-
-// checkPorts gives the parts of a stack that was just killed a moment to let go.
-func (s *Stack) checkPorts() error {
-	if s.Port == 0 {
-		return nil
-	}
-	patience := time.Now().Add(500 * time.Millisecond)
-	for offset := range s.fixedPorts() {
-		for servers.CheckFree(s.Port+offset) != nil {
-			if time.Now().After(patience) {
-				return fmt.Errorf("port %d is taken, and this stack needs %d to %d: choose others with --port, or free ones with --port 0",
-					s.Port+offset, s.Port, s.Port+s.fixedPorts()-1)
-			}
-			time.Sleep(50 * time.Millisecond)
-		}
-	}
-	return nil
-}
-
-// fixedPorts counts the console, and each style's services and gateway.
-func (s *Stack) fixedPorts() int {
-	count := 1
-	for _, style := range s.Styles {
-		count += len(style.Parts())
-	}
-	return count
-}
-
-func (s *Stack) port(offset int) int {
-	if s.Port == 0 {
-		return s.Ports.Next()
-	}
-	return s.Port + offset
 }

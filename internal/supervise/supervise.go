@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -158,23 +157,6 @@ func (p *Process) runOnce(running context.Context) error {
 	case <-time.After(2 * time.Second):
 	}
 	return err
-}
-
-// watch starts a shell that signals the process group when its standard input closes, which the
-// kernel does for us however we die.
-func watch(pid int, signal syscall.Signal) (dismiss func(), err error) {
-	watchdog := exec.Command("/bin/sh", "-c", `read -r _; kill -"$1" -"$2"`, "watchdog", strconv.Itoa(int(cmp.Or(signal, syscall.SIGKILL))), strconv.Itoa(pid))
-	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err = watchdog.StdinPipe(); err == nil {
-		err = watchdog.Start()
-	}
-	if err != nil {
-		return func() {}, err
-	}
-	return func() {
-		_ = watchdog.Process.Kill()
-		_ = watchdog.Wait()
-	}, nil
 }
 
 func (p *Process) read(output *os.File, drained chan<- struct{}) {

@@ -14,7 +14,6 @@ import (
 
 	"orderflow/internal/client"
 	"orderflow/internal/deadletters"
-	"orderflow/internal/manifest"
 	"orderflow/internal/status"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
@@ -222,47 +221,4 @@ func (t *Trace) link(all []*Event) {
 		}
 		cause.Deliveries[at].Emitted = append(cause.Deliveries[at].Emitted, event)
 	}
-}
-
-func (t *Trace) explain(ctx context.Context, system *client.System, state func() *status.System) []string {
-	waiting := []string{}
-	say := func(format string, args ...any) { waiting = append(waiting, fmt.Sprintf(format, args...)) }
-	because := func(service string) string {
-		switch {
-		case state().Services[service] != nil && !state().Services[service].Up:
-			return service + " is down"
-		case !state().Servers[manifest.Broker]:
-			return "the broker is down"
-		}
-		return "it is next in line"
-	}
-	failing := func(event *Event, service string, p Progress) {
-		if p.State == Dead {
-			say("%s is a dead letter at %s (%s). An operator must mend the cause, then run `orderflow dlq replay %s`.", event.Type, service, p.LastError, p.DeadLetter)
-		} else if p.State == Retrying {
-			say("%s waits for a retry at %s (%s).", event.Type, service, p.LastError)
-		}
-	}
-	for event := range t.All() {
-		if failing(event, event.Service, event.Outbox); event.Outbox.State == Pending {
-			say("%s waits in the outbox of %s: %s.", event.Type, event.Service, because(event.Service))
-		}
-		for _, delivery := range event.Deliveries {
-			failing(event, delivery.Service, delivery.Progress)
-			if delivery.State == Queued && !slices.Contains(t.Unreadable, delivery.Service) {
-				say("%s waits in the queue of %s: %s.", event.Type, delivery.Service, because(delivery.Service))
-			}
-		}
-	}
-	for _, name := range t.Unreadable {
-		say("The database of %s did not answer, so its part is missing here.", name)
-	}
-	switch {
-	case len(waiting) > 0 || t.Order.Status.Final():
-	case system.WorkflowRunning(ctx, t.Order.ID):
-		say("The order's workflow is waiting in Temporal.")
-	default:
-		say("Nothing is under way. If this lasts, an event was lost: run `orderflow republish`, or the order's deadline will end it.")
-	}
-	return waiting
 }

@@ -22,12 +22,12 @@ const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
 /** @param {Snapshot} snapshot */
 export function drawMap({ parts, published, seconds }) {
+  const brokerDown = parts.broker?.state === "DOWN";
   for (const element of document.querySelectorAll("[data-part]")) {
-    drawPart(element, parts[element.getAttribute("data-part") ?? ""]);
+    drawPart(element, parts[element.getAttribute("data-part") ?? ""], brokerDown, parts.postgres.state === "DOWN");
   }
   const total = published.reduce((sum, events) => sum + events.count, 0);
   const asRates = total > MOST_TRAVELLERS || stillness.matches;
-  const brokerDown = parts.broker?.state === "DOWN";
   /** @type {HTMLElement} */ (document.getElementById("map-mode")).textContent = brokerDown
     ? "the broker is down: events wait in the outboxes"
     : `showing ${asRates ? "events a second" : "each event"}`;
@@ -49,8 +49,10 @@ export function drawMap({ parts, published, seconds }) {
 /**
  * @param {Element} element
  * @param {Part} part
+ * @param {boolean} brokerDown
+ * @param {boolean} databaseDown
  */
-function drawPart(element, part) {
+function drawPart(element, part, brokerDown, databaseDown) {
   element.setAttribute("data-state", part.state);
   const notes = [part.retrying && `${part.retrying} to retry`, part.dead_letters && `${part.dead_letters} dead`].filter(Boolean);
   const texts = {
@@ -58,6 +60,8 @@ function drawPart(element, part) {
     queue: [part.queued ? `${part.queued} waiting` : "empty", ...notes].join(", "),
     outbox: part.outbox_pending ? `${part.outbox_pending}, oldest ${part.oldest_pending_seconds.toFixed(0)} s` : "empty",
   };
+  if (brokerDown) texts.queue = "unreachable";
+  if (databaseDown) texts.outbox = "unreachable";
   for (const [name, text] of Object.entries(texts)) {
     const field = element.querySelector(`[data-show="${name}"]`);
     if (!field) continue;

@@ -1,18 +1,13 @@
-// Package outbox is the transactional outbox: events are written in the business transaction,
-// forwarded after it commits, and retried from the same table when either side fails.
 package outbox
 
 import (
-	"database/sql"
 	"embed"
 	"encoding/json"
 
 	watermillsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
-	"github.com/ThreeDotsLabs/watermill/components/forwarder"
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/lib/pq"
 
-	"orderflow/shared/events"
 	"orderflow/shared/postgres"
 )
 
@@ -21,38 +16,6 @@ var migrations embed.FS
 
 // Schema creates the outbox table.
 var Schema = postgres.Schema{Owner: "outbox", Files: migrations}
-
-const (
-	forwarderTopic = "outbox"
-	aggregateKey   = "aggregate"
-)
-
-// Write publishes events on the business transaction, through Watermill's SQL publisher.
-// They become visible to the forwarder when tx commits, and never if it does not.
-func Write(tx *sql.Tx, envelopes []events.Envelope[events.Event]) error {
-	rows, err := watermillsql.NewPublisher(tx, watermillsql.PublisherConfig{SchemaAdapter: table{}}, nil)
-	if err != nil {
-		return err
-	}
-	publisher := forwarder.NewPublisher(rows, forwarder.PublisherConfig{ForwarderTopic: forwarderTopic})
-
-	byType := map[string][]*message.Message{}
-	for _, envelope := range envelopes {
-		body, err := json.Marshal(envelope)
-		if err != nil {
-			return err
-		}
-		msg := message.NewMessage(envelope.ID, body)
-		msg.Metadata.Set(aggregateKey, envelope.Subject)
-		byType[envelope.Type] = append(byType[envelope.Type], msg)
-	}
-	for eventType, messages := range byType {
-		if err := publisher.Publish(eventType, messages...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // parcel mirrors the forwarder's envelope, whose payload is base64. The table stores its parts
 // instead, so that a row can be read in psql.

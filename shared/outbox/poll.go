@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/ThreeDotsLabs/watermill"
-	"github.com/ThreeDotsLabs/watermill/components/forwarder"
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/lib/pq"
 
@@ -40,19 +38,6 @@ type Outbox struct {
 // New returns the outbox in db.
 func New(db *sql.DB, retry Retry) *Outbox {
 	return &Outbox{DB: db, Retry: retry, wake: make(chan struct{}, 1)}
-}
-
-// Forward runs Watermill's forwarder from the outbox's rows to a publisher, until ctx ends.
-// Publish must return nil only once the message is safe in every subscriber's queue.
-func Forward(ctx context.Context, rows message.Subscriber, to message.Publisher, logger watermill.LoggerAdapter) error {
-	f, err := forwarder.NewForwarder(rows, to, logger, forwarder.Config{
-		ForwarderTopic: forwarderTopic,
-		Middlewares:    []message.HandlerMiddleware{reportToRow},
-	})
-	if err != nil {
-		return err
-	}
-	return f.Run(ctx)
 }
 
 // Poll returns the subscriber that feeds Forward with every row that is due.

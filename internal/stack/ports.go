@@ -1,0 +1,42 @@
+package stack
+
+import (
+	"fmt"
+	"time"
+
+	"orderflow/internal/servers"
+)
+
+// checkPorts gives the parts of a stack that was just killed a moment to let go.
+func (s *Stack) checkPorts() error {
+	if s.Port == 0 {
+		return nil
+	}
+	patience := time.Now().Add(500 * time.Millisecond)
+	for offset := range s.fixedPorts() {
+		for servers.CheckFree(s.Port+offset) != nil {
+			if time.Now().After(patience) {
+				return fmt.Errorf("port %d is taken, and this stack needs %d to %d: choose others with --port, or free ones with --port 0",
+					s.Port+offset, s.Port, s.Port+s.fixedPorts()-1)
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+	return nil
+}
+
+// fixedPorts counts the console, and each style's services and gateway.
+func (s *Stack) fixedPorts() int {
+	count := 1
+	for _, style := range s.Styles {
+		count += len(style.Parts())
+	}
+	return count
+}
+
+func (s *Stack) port(offset int) int {
+	if s.Port == 0 {
+		return s.Ports.Next()
+	}
+	return s.Port + offset
+}
