@@ -76,7 +76,7 @@ func Run(ctx context.Context, name string, o Options) error {
 	}
 	defer flush()
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300) // the live heap is a few megabytes, so by default the collector would hardly rest
+		debug.SetGCPercent(180) // the live heap is a few megabytes, so by default the collector would hardly rest
 	}
 	if name == manifest.Gateway {
 		return gateway.Run(ctx, gateway.Config{HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Delay: o.GatewayDelay})
