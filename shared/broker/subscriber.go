@@ -14,7 +14,7 @@ import (
 
 const (
 	// Prefetch is how many messages one replica handles at a time.
-	Prefetch = 512
+	Prefetch = 384
 	// Acknowledgements are gathered for this long, since each one costs the queue a log entry.
 	// No order waits for them.
 	ackDelay = 10 * time.Millisecond
