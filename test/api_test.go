@@ -146,9 +146,10 @@ func TestInput(t *testing.T) {
 		with(`2}`, `9223372036854775807}`):               {422, "items[0].quantity"},
 		with(`2}`, `1e99}`):                              {400, "whole number"},
 		with(`2}`, `"2"}`):                               {400, "whole number"},
-		with(`2}`, `9999}, {"sku":"BOOK","quantity":2}`): {422, "10000"},
-		with(`{"sku": "book", "quantity": 2}`, ``):       {422, "items"},
-		with(`tok_ok`, ` `):                              {422, "payment_token"},
+		with(`2}`, `9999}, {"sku":"BOOK","quantity":2}`): {422, "items[1].quantity must be from 1 to 10000"},
+		with(`2}`, `1}, {"sku":"book","quantity":1}, {"sku":"x","quantity":1}`): {422, "items[2].sku"},
+		with(`{"sku": "book", "quantity": 2}`, ``):                              {422, "items"},
+		with(`tok_ok`, ` `): {422, "payment_token"},
 	} {
 		status, answer := c.send("orders", "POST /orders", body, false)
 		require.Equal(t, want.status, status, "%.200s", body)

@@ -86,6 +86,7 @@ func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
 	fails(t, 2, "UUID", dir, "trace", "42")
 	fails(t, 2, "book:2", dir, "order", "place", "--item", "book:two")
 	fails(t, 2, "--database-url", "serve", "orders")
+	fails(t, 2, "such as http://", "serve", "billing", "--database-url", "postgres://localhost/x", "--amqp-url", "amqp://localhost", "--gateway-url", "localhost:1")
 	fails(t, 2, "no service", "serve", "orchestrator")
 	fails(t, 2, "--all", dir, "dlq", "replay")
 	fails(t, 2, "2h", dir, "republish", "--since", "01/02/2027")

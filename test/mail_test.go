@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"orderflow/internal/deadletters"
 	"orderflow/internal/stack"
 	"orderflow/internal/testbed"
 	"orderflow/internal/trace"
@@ -80,11 +81,24 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 	_, stable := mail.messageIDs.Load("<" + string(id) + ".order.shipped@orderflow>")
 	require.True(t, stable)
 
-	mail.toRecipient.Store("550 customer@example.com is unknown")
+	// Stored while no mail server was configured, and then delivered twice more.
+	testbed.Exec(t, db, `UPDATE emails SET sent_at = NULL`)
+	for range 2 {
+		_, err = s.Redeliver(t.Context(), id, "")
+		require.NoError(t, err)
+		testbed.Until(t, db, `SELECT count(sent_at) = 2 FROM emails`)
+		s.traceWhen(id, (*trace.Trace).Settled)
+	}
+	require.EqualValues(t, 4, mail.received.Load())
+
+	mail.toRecipient.Store("421 not now, customer@example.com")
 	s.ships()
+	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE attempts = 0 AND last_error LIKE '%421%' AND last_error NOT LIKE '%customer@%'`)
+	mail.toRecipient.Store("550 customer@example.com is unknown")
 	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE dead_at IS NOT NULL AND last_error LIKE '%550%' AND last_error NOT LIKE '%customer@%'`)
+	fails(t, 1, "--force", s.on("dlq", "discard", reported[[]deadletters.Letter](t, s.on("dlq", "list")...)[0].ID)...)
 	mail.toRecipient.Store("250 ok")
 	succeeds(t, s.on("dlq", "replay", "--all")...)
 	testbed.Until(t, db, `SELECT count(sent_at) = 4 FROM emails`)
-	require.EqualValues(t, 4, mail.received.Load())
+	require.EqualValues(t, 6, mail.received.Load())
 }

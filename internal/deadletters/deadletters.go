@@ -132,15 +132,15 @@ func (l Letter) Printable() string {
 	return strconv.Quote(string(l.Raw))
 }
 
-// Discard deletes the message. If its order is unfinished and may need it, that takes force.
+// Discard deletes the message. If its order may still need it, that takes force.
 func (l Letter) Discard(ctx context.Context, force bool) error {
 	if l.DeadAt.IsZero() {
 		return httpapi.Refuse(http.StatusConflict, "%s has been replayed, and is a dead letter no more", l.ID)
 	}
 	if id, notAnOrder := httpapi.OrderID("subject", l.OrderID); notAnOrder == nil && !force {
 		order, err := l.system.Order(ctx, id)
-		if err == nil && !order.Status.Final() {
-			return httpapi.Refuse(http.StatusConflict, "order %s is still %s and may need this message: replay it, or discard it with --force", id, order.Status)
+		if err == nil && (!order.Status.Final() || l.Service == "notifications") {
+			return httpapi.Refuse(http.StatusConflict, "order %s (%s) may need this message to finish or to get its e-mail: replay it, or discard it with --force", id, order.Status)
 		} else if err != nil && !httpapi.HasStatus(err, http.StatusNotFound) {
 			return err
 		}

@@ -7,19 +7,16 @@ import (
 	"context"
 	"database/sql"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/sync/errgroup"
 
 	"orderflow/services/billing"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/postgres"
-	"orderflow/shared/reconnect"
 	"orderflow/shared/runner"
 	"orderflow/shared/telemetry"
 )
@@ -34,10 +31,9 @@ type Config struct {
 }
 
 type gateway struct {
-	db       *sql.DB
-	ledger   *postgres.GroupCommit[entry]
-	delay    time.Duration
-	migrated atomic.Bool
+	db     *sql.DB
+	ledger *postgres.GroupCommit[entry]
+	delay  time.Duration
 }
 
 // Run serves the gateway until ctx ends.
@@ -57,16 +53,15 @@ func Run(ctx context.Context, config Config) error {
 	server.GET("/charges", g.listCharges, server.Admin)
 	server.POST("/refunds/repair", g.repair, server.Admin)
 
-	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error { return server.Run(ctx) })
-	g.migrated.Store(reconnect.Until(ctx, "reach the database", func(ctx context.Context) error {
-		return postgres.Migrate(ctx, config.DatabaseURL, Schema)
-	}) == nil)
-	return parts.Wait()
+	// Until it has a ledger it does not listen, so that billing sees an outage and not an answer.
+	if err := runner.AwaitMigration(ctx, config.DatabaseURL, Schema); err != nil {
+		return err
+	}
+	return server.Run(ctx)
 }
 
 func (g *gateway) readyz(c echo.Context) error {
-	if !g.migrated.Load() || !runner.Answers(c.Request().Context(), g.db.PingContext) {
+	if !runner.Answers(c.Request().Context(), g.db.PingContext) {
 		return c.JSON(http.StatusServiceUnavailable, runner.Readiness{})
 	}
 	return c.JSON(http.StatusOK, runner.Readiness{Ready: true, Database: true})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -43,6 +44,8 @@ func (o Options) HTTP() httpapi.Config {
 	return httpapi.Config{Listen: o.Listen, AllowedHosts: o.AllowedHosts, AdminToken: o.AdminToken}
 }
 
+var httpURL = regexp.MustCompile(`^https?://[^/\s]\S*$`)
+
 // Check says what the named part still needs.
 func (o Options) Check(name string) error {
 	need := func(flag string) error { return fmt.Errorf("%s needs %s", name, flag) }
@@ -54,8 +57,8 @@ func (o Options) Check(name string) error {
 		return need("--database-url (ORDERFLOW_DATABASE_URL)")
 	case isService && !o.Brokerless() && len(o.AMQPURL) == 0:
 		return need("--amqp-url (ORDERFLOW_AMQP_URL)")
-	case name == "billing" && o.Role != runner.RoleForwarder && o.GatewayURL == "":
-		return need("--gateway-url (ORDERFLOW_GATEWAY_URL)")
+	case name == "billing" && o.Role != runner.RoleForwarder && !httpURL.MatchString(o.GatewayURL):
+		return need("--gateway-url (ORDERFLOW_GATEWAY_URL), such as http://127.0.0.1:8085")
 	case o.usesTemporal(name) && o.TemporalAddress == "":
 		return need("--temporal-address (ORDERFLOW_TEMPORAL_ADDRESS)")
 	}
@@ -89,7 +92,7 @@ func Run(ctx context.Context, name string, o Options) error {
 	if err != nil {
 		return err
 	}
-	deps.Gateway = billing.HTTPGateway{URL: o.GatewayURL, Token: o.GatewayToken, Via: telemetry.Transport{RoundTripper: httpapi.Transport}}
+	deps.Gateway = billing.HTTPGateway{URL: strings.TrimRight(o.GatewayURL, "/"), Token: o.GatewayToken, Via: telemetry.Transport{RoundTripper: httpapi.Transport}}
 	config := runner.Config{
 		HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Role: o.Role, RetryBase: o.RetryBase, Retention: o.Retention,
 		Topology: o.Style.Topology(o.Namespace, deps),

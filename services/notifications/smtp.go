@@ -15,9 +15,13 @@ import (
 )
 
 const (
+	// sendTimeout bounds each stage: connecting, the greeting, the handshake, the mail and the goodbye.
 	sendTimeout = 10 * time.Second
+	longestSend = 5 * sendTimeout
 	// Mail servers limit the connections from one client.
 	maxConnections = 16
+
+	serviceNotAvailable = 421
 )
 
 // Mailer delivers e-mail.
@@ -54,11 +58,6 @@ func NewSMTP(serverURL, from string) (Mailer, error) {
 	return smtpMailer{client, from, make(chan struct{}, maxConnections)}, err
 }
 
-// answered says whether the server refused this message. 421 means "service not available".
-func answered(refusal *gomail.SendError) bool {
-	return refusal.ErrorCode() != 0 && refusal.ErrorCode() != 421
-}
-
 func (m smtpMailer) Send(ctx context.Context, email Email) error {
 	msg := gomail.NewMsg()
 	if err := errors.Join(msg.From(m.from), msg.To(email.To)); err != nil {
@@ -81,8 +80,12 @@ func (m smtpMailer) Send(ctx context.Context, email Email) error {
 	if err == nil || msg.IsDelivered() {
 		return nil
 	}
-	if refusal, ok := errors.AsType[*gomail.SendError](err); ok && answered(refusal) {
-		return fmt.Errorf("the mail server answered %d while %s", refusal.ErrorCode(), refusal.Reason) // its text may name the customer
+	if refusal, ok := errors.AsType[*gomail.SendError](err); ok {
+		code := refusal.ErrorCode()
+		err = fmt.Errorf("reply %d while %s", code, refusal.Reason) // its own text names the customer
+		if code != 0 && code != serviceNotAvailable {
+			return fmt.Errorf("the mail server refused the e-mail: %w", err)
+		}
 	}
 	return failure.AsOutage(fmt.Errorf("the mail server: %w", err))
 }

@@ -35,7 +35,7 @@ func notify[E events.Event](mailer Mailer, write func(E) Email) func(context.Con
 		if err := store(ctx, db, email); err != nil {
 			return nil, err
 		}
-		return send(ctx, db, mailer, email)
+		return service.Nothing, send(ctx, db, mailer, email)
 	}
 }
 
@@ -47,29 +47,26 @@ func store(ctx context.Context, db service.Querier, email Email) error {
 	return err
 }
 
-// send takes a lease on the e-mail, so that two copies of its event do not both send it. SMTP
-// cannot deduplicate: a crash between sending and the commit repeats the mail.
-func send(ctx context.Context, db service.Querier, mailer Mailer, email Email) (service.Step, error) {
+// send takes a lease on the e-mail, so that two copies of its event do not both send it. It records
+// the sending itself, because the inbox would drop a copy's step. SMTP cannot deduplicate: a crash
+// between the two repeats the mail.
+func send(ctx context.Context, db service.Querier, mailer Mailer, email Email) error {
 	var sent bool
 	err := db.QueryRowContext(ctx, `
 		UPDATE emails SET sending_until = CASE WHEN sent_at IS NULL THEN now() + make_interval(secs => $3) END
 		WHERE order_id = $1 AND kind = $2 AND (sending_until IS NULL OR sending_until < now())
-		RETURNING sent_at IS NOT NULL`, email.OrderID, email.Kind, 2*sendTimeout.Seconds()).Scan(&sent)
+		RETURNING sent_at IS NOT NULL`, email.OrderID, email.Kind, longestSend.Seconds()).Scan(&sent)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = failure.AsOutage(errors.New("this e-mail is being sent already"))
 	}
 	if err != nil || sent {
-		return service.Nothing, err
-	}
-	release := func(ctx context.Context, db service.Querier, sent bool) error {
-		_, err := db.ExecContext(ctx, `UPDATE emails SET sending_until = NULL, sent_at = CASE WHEN $3 THEN now() END WHERE order_id = $1 AND kind = $2`,
-			email.OrderID, email.Kind, sent)
 		return err
 	}
-	if err := mailer.Send(ctx, email); err != nil {
-		return nil, errors.Join(err, release(ctx, db, false))
-	}
-	return func(ctx context.Context, tx *service.Tx) error { return release(ctx, tx, true) }, nil
+	refused := mailer.Send(ctx, email)
+	_, err = db.ExecContext(ctx, `
+		UPDATE emails SET sending_until = NULL, sent_at = coalesce(sent_at, CASE WHEN $3 THEN now() END) WHERE order_id = $1 AND kind = $2`,
+		email.OrderID, email.Kind, refused == nil)
+	return errors.Join(refused, err)
 }
 
 // Emails reads an order's e-mails, oldest first.

@@ -45,7 +45,7 @@ func (a api) postOrder(c echo.Context) error {
 	}
 	var placed placement
 	if err := a.store.Transact(c.Request().Context(), func(ctx context.Context, tx *service.Tx) (err error) {
-		placed, err = a.place(ctx, tx, created, key)
+		placed, err = a.place(ctx, tx, request, created, key)
 		return err
 	}); err != nil {
 		return err

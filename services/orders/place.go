@@ -45,11 +45,20 @@ func (r Request) Accept() (events.OrderCreated, error) {
 		}
 		if same := slices.IndexFunc(created.Items, func(other events.Item) bool { return other.SKU == item.SKU }); same >= 0 {
 			created.Items[same].Quantity += item.Quantity
+			if err := created.Items[same].Validate(i); err != nil {
+				return created, err
+			}
 		} else {
 			created.Items = append(created.Items, item)
 		}
 	}
 	return created, created.Validate()
+}
+
+// unknown blames the first line that asks for sku.
+func (r Request) unknown(sku string) error {
+	line := slices.IndexFunc(r.Items, func(item events.Item) bool { return httpapi.Fold(item.SKU) == sku })
+	return events.Invalid(fmt.Sprintf("items[%d].sku", line), "%q is not a product", sku)
 }
 
 // placement is the result of placing an order. A refusal is no error: an error would roll back
@@ -60,7 +69,7 @@ type placement struct {
 }
 
 // place prices and stores an order and emits order.created, or finds the order that key placed before.
-func (s shop) place(ctx context.Context, tx *service.Tx, created events.OrderCreated, key string) (placement, error) {
+func (s shop) place(ctx context.Context, tx *service.Tx, request Request, created events.OrderCreated, key string) (placement, error) {
 	order := Order{
 		ID: created.OrderID, CustomerEmail: created.CustomerEmail, ShippingAddress: created.ShippingAddress,
 		Progress:  Progress{Status: Pending, Steps: Steps{events.StepPending, events.StepPending}},
@@ -74,7 +83,7 @@ func (s shop) place(ctx context.Context, tx *service.Tx, created events.OrderCre
 	}
 	for i, item := range created.Items {
 		if prices[i] == nil {
-			return placement{refusal: events.Invalid(fmt.Sprintf("items[%d].sku", i), "%q is not a product", item.SKU)}, nil
+			return placement{refusal: request.unknown(item.SKU)}, nil
 		}
 		order.Items = append(order.Items, Line{item, *prices[i]})
 		order.TotalCents += item.Quantity * *prices[i]

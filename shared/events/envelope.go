@@ -56,7 +56,7 @@ func Wrap(id, source string, event Event) Envelope[Event] {
 	}
 }
 
-// Open reads a message body. Every text attribute of the result is safe to store.
+// Open reads a message body. The result's id, type and subject are safe to store, even with an error.
 func Open(body []byte) (Received, error) {
 	var envelope Received
 	if len(body) > MaxSize {

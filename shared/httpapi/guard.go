@@ -17,7 +17,7 @@ func (s *Server) refuseOtherSites(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
 		host := strings.ToLower((&url.URL{Host: request.Host}).Hostname())
-		if host != "localhost" && net.ParseIP(host) == nil && !slices.Contains(s.config.AllowedHosts, host) {
+		if host != "localhost" && net.ParseIP(host) == nil && !slices.ContainsFunc(s.config.AllowedHosts, func(name string) bool { return Fold(name) == host }) {
 			return Refuse(http.StatusForbidden, "the Host %q is not served here; list it in --allowed-hosts", host)
 		}
 		if origin := request.Header.Get(echo.HeaderOrigin); origin != "" {

@@ -21,7 +21,7 @@ func answer(server *httpapi.Server, host string, header http.Header) *httptest.R
 }
 
 func TestGuards(t *testing.T) {
-	loopback, exposed := httpapi.Config{Listen: "127.0.0.1:1"}, httpapi.Config{Listen: ":1", AllowedHosts: []string{"orders"}}
+	loopback, exposed := httpapi.Config{Listen: "127.0.0.1:1"}, httpapi.Config{Listen: ":1", AllowedHosts: []string{" ORDERS"}}
 	guarded := exposed
 	guarded.AdminToken = "secret"
 	for name, c := range map[string]struct {

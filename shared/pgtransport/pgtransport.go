@@ -34,9 +34,9 @@ type Transport struct {
 }
 
 type producer struct {
-	url       string
-	db        *sql.DB
-	reachable atomic.Bool
+	url         string
+	db          *sql.DB
+	unreachable atomic.Bool
 }
 
 // New returns the transport of the service self. databaseURLs holds every service's, by name.
@@ -52,10 +52,10 @@ func New(self string, databaseURLs map[string]string, topology service.Topology)
 	return t, nil
 }
 
-// Connected implements runner.Transport: it says whether every producer can be read.
+// Connected implements runner.Transport: it says whether every producer that is being read answers.
 func (t *Transport) Connected() bool {
 	return !slices.ContainsFunc(t.topology.Services, func(svc service.Service) bool {
-		return t.hearsFrom(svc) && !t.producers[svc.Name].reachable.Load()
+		return t.producers[svc.Name].unreachable.Load()
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/lib/pq"
 
 	"orderflow/shared/events"
+	"orderflow/shared/failure"
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
@@ -67,7 +68,7 @@ func (p *producer) read(ctx context.Context, name, queue string, out chan<- *mes
 		room := maxInFlight - inFlight.Load()
 		_ = reconnect.Until(ctx, "read the outbox of "+name, func(context.Context) (err error) { // ends only with ctx
 			batch, err = p.lease(queue, room)
-			p.reachable.Store(err == nil)
+			p.unreachable.Store(err != nil && failure.KindOf(err) == failure.Outage) // not a producer that has yet to migrate
 			return err
 		})
 		inFlight.Add(int64(len(batch)))

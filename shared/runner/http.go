@@ -46,8 +46,8 @@ func (p *process) readyz(c echo.Context) error {
 		Database:  p.migrated.Load() && Answers(c.Request().Context(), p.store.PingContext),
 		Connected: p.migrated.Load() && p.Transport.Connected(), InFlight: p.inFlight.Load(),
 	}
-	onlyConsumes := p.Role != RoleForwarder && len(p.service.Triggers) == 0
-	if state.Ready = state.Database && (state.Connected || !onlyConsumes); !state.Ready {
+	takesRequests := p.Role != RoleForwarder && len(p.service.Triggers) > 0
+	if state.Ready = state.Database && (state.Connected || takesRequests); !state.Ready {
 		return c.JSON(http.StatusServiceUnavailable, state)
 	}
 	return c.JSON(http.StatusOK, state)

@@ -91,7 +91,7 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return p.server().Run(ctx) })
 	parts.Go(func() error {
-		if err := p.migrate(ctx); err != nil || ctx.Err() != nil {
+		if err := AwaitMigration(ctx, p.DatabaseURL, Schemas(svc)...); err != nil || ctx.Err() != nil {
 			return err
 		}
 		p.start(ctx, parts)
@@ -150,10 +150,10 @@ func Schemas(svc service.Service) []postgres.Schema {
 	return schemas
 }
 
-// migrate waits for the database, but not for a migration that it refuses.
-func (p *process) migrate(ctx context.Context) (refused error) {
+// AwaitMigration waits for the database until ctx ends, but not for a migration that it refuses.
+func AwaitMigration(ctx context.Context, databaseURL string, schemas ...postgres.Schema) (refused error) {
 	_ = reconnect.Until(ctx, "reach the database", func(ctx context.Context) error { // ends only with ctx
-		err := postgres.Migrate(ctx, p.DatabaseURL, Schemas(p.service)...)
+		err := postgres.Migrate(ctx, databaseURL, schemas...)
 		if err != nil && failure.KindOf(err) != failure.Outage {
 			refused, err = err, nil
 		}
