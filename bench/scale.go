@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
 
 	"orderflow/internal/client"
@@ -151,16 +150,26 @@ func (s *scaling) timeInterfaces(ctx context.Context) error {
 		if command == "audit" {
 			tries = 1
 		}
-		var cmd *exec.Cmd
+		var peak float64
 		took, err := median(tries, func() error {
-			cmd = exec.CommandContext(ctx, s.local.Executable, append([]string{"--dir", s.local.Dir}, strings.Fields(strings.Replace(command, "ID", id, 1))...)...)
-			return cmd.Run()
+			cmd := exec.CommandContext(ctx, s.local.Executable, append([]string{"--dir", s.local.Dir}, strings.Fields(strings.Replace(command, "ID", id, 1))...)...)
+			if err := cmd.Start(); err != nil {
+				return err
+			}
+			// Sampled, because the kernel's own figure for a child starts from its parent's size.
+			for command == "audit" && reconnect.Pause(ctx, 5*time.Millisecond) {
+				sample := peakMegabytes(cmd.Process.Pid)
+				if peak = max(peak, sample); sample == 0 {
+					break
+				}
+			}
+			return cmd.Wait()
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", command, err)
 		}
 		if s.record(took, "%d stored: %s, ms", s.stored, command); command == "audit" {
-			s.record(float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1000, "%d stored: audit, MB resident", s.stored)
+			s.record(peak, "%d stored: audit, MB resident", s.stored)
 		}
 	}
 	console, orders := s.local.Manifest.ConsoleURL, s.system.Parts["orders"].URLs[0]
