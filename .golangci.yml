@@ -2,11 +2,10 @@ version: "2"
 run:
   build-tags: [all]
 linters:
-  enable: [bodyclose, errorlint, gocritic, misspell, nilerr, nolintlint, rowserrcheck, unconvert, unparam]
+  enable: [bodyclose, errorlint, gocritic, nilerr, nolintlint, rowserrcheck, unconvert, unparam]
   settings:
-    misspell: {locale: UK, mode: restricted}
     errcheck:
-      # After a commit, Rollback's error says only that; the others are closed after reading.
+      # After a commit, its error says only that.
       exclude-functions:
         - (*database/sql.Tx).Rollback
   exclusions:

@@ -172,11 +172,11 @@ func (s *System) WorkflowRunning(ctx context.Context, id events.OrderID) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	described, err := s.temporal.DescribeWorkflowExecution(ctx, string(id), "")
+	described, err := s.temporal.DescribeWorkflow(ctx, string(id), "")
 	if _, unknown := errors.AsType[*serviceerror.NotFound](err); unknown {
 		return false
 	}
-	return err != nil || described.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+	return err != nil || described.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
 }
 
 // TemporalUp says whether the system's Temporal server answers.

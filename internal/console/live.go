@@ -71,7 +71,7 @@ func (l *live) stream(e echo.Context) error {
 		_ = socket.SetWriteDeadline(time.Now().Add(5 * time.Second))
 		_, err := fmt.Fprintf(e.Response(), "retry: 1000\ndata: %s\n\n", state)
 		if err != nil || socket.Flush() != nil || !reconnect.Pause(ctx, time.Until(takenAt.Add(tick))) {
-			return nil //nolint:nilerr // the browser has left
+			return nil // the browser has left
 		}
 	}
 }

@@ -23,9 +23,10 @@ func (t *Trace) explain(ctx context.Context, system *client.System, state func()
 		return "it is next in line"
 	}
 	failing := func(event *Event, service string, p Progress) {
-		if p.State == Dead {
+		switch p.State {
+		case Dead:
 			say("%s is a dead letter at %s (%s). An operator must mend the cause, then run `orderflow dlq replay %s`.", event.Type, service, p.LastError, p.DeadLetter)
-		} else if p.State == Retrying {
+		case Retrying:
 			say("%s waits for a retry at %s (%s).", event.Type, service, p.LastError)
 		}
 	}

@@ -51,7 +51,7 @@ func FuzzRequest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		request, err := httpapi.Decode[Request](bytes.NewReader(body))
 		if err != nil {
-			require.Less(t, err.(*httpapi.Problem).Status, 500)
+			require.True(t, httpapi.HasStatus(err, 400) || httpapi.HasStatus(err, 413), err)
 			return
 		}
 		created, err := request.Accept()

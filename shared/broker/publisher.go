@@ -124,7 +124,7 @@ func (p *publisher) verdict(s *publishing, acked bool, size int) error {
 	if reason != nil && reason.Code == amqp.PreconditionFailed && size == s.largest {
 		return fmt.Errorf("the broker refused the message: %s", reason.Reason)
 	}
-	return failure.AsOutage(fmt.Errorf("the channel to the broker closed: %v", reason))
+	return failure.AsOutage(errors.New("the channel to the broker closed: " + fmt.Sprint(reason)))
 }
 
 // ready returns a session on which topic's bindings are known to exist.

@@ -44,6 +44,6 @@ func TestMergedStatementsGiveEachStepItsOwnRow(t *testing.T) {
 	require.Equal(t, []bool{true, true, true, true, true, true, false}, found)
 	require.Equal(t, []int{6, 6, 6, 6, 6, 1, 0}, sizes, "one round trip, and another for the repeated key")
 
-	failing := append(steps, func(postgres.Querier) error { return fmt.Errorf("the cause") })
-	require.EqualError(t, postgres.InTx(t.Context(), db, func(tx *sql.Tx) error { return postgres.InStep(t.Context(), tx, failing) }), "the cause")
+	steps = append(steps, func(postgres.Querier) error { return fmt.Errorf("the cause") })
+	require.EqualError(t, postgres.InTx(t.Context(), db, func(tx *sql.Tx) error { return postgres.InStep(t.Context(), tx, steps) }), "the cause")
 }
