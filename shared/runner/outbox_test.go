@@ -82,11 +82,9 @@ func TestRowIsPublishedOnlyOnTheBrokersConfirm(t *testing.T) {
 	store := p.startSender()
 	p.emit(store, ping{Name: "first"}, ping{Name: "second"})
 	testbed.Until(t, p.sender, `SELECT bool_and(published_at IS NOT NULL) FROM outbox`)
-	control := func(args ...string) {
-		_, err := testbed.Servers(t).RabbitMQ.Control(t.Context(), args...)
-		require.NoError(t, err)
-	}
-	control("set_policy", p.queue(), "^"+regexp.QuoteMeta(p.queue())+"$", `{"max-length": 1, "overflow": "reject-publish"}`, "--apply-to", "queues")
+	_, err := testbed.Servers(t).RabbitMQ.Control(t.Context(),
+		"set_policy", p.queue(), "^"+regexp.QuoteMeta(p.queue())+"$", `{"max-length": 1, "overflow": "reject-publish"}`, "--apply-to", "queues")
+	require.NoError(t, err)
 	testbed.Eventually(t, "the full queue refuses", func() bool { // the limit is soft
 		p.emit(store, ping{Name: "more"})
 		return p.count(p.sender, `outbox WHERE attempts > 0`) > 0
@@ -94,8 +92,7 @@ func TestRowIsPublishedOnlyOnTheBrokersConfirm(t *testing.T) {
 	testbed.Until(t, p.sender, `SELECT bool_or(dead_at IS NOT NULL) AND bool_and((dead_at IS NULL) <> (published_at IS NULL)) FROM outbox`)
 	require.Equal(t, p.queueState().Messages, p.count(p.sender, `outbox WHERE published_at IS NOT NULL`))
 
-	control("clear_policy", p.queue())
-	p.startReceiver()
+	p.startReceiver() // which makes room
 	testbed.Eventually(t, "replays get through", func() bool {
 		_, err := outbox.Replay(t.Context(), p.sender, 0)
 		return err == nil && p.count(p.sender, `outbox WHERE published_at IS NULL`) == 0
