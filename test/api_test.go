@@ -170,7 +170,7 @@ func TestInput(t *testing.T) {
 	}
 	var racing sync.WaitGroup
 	for _, body := range []string{
-		cleanOrder, "\ufeff" + cleanOrder + "\r\n", wide, with(`"book"`, `" Book "`), with(`\n`, `\r\n`), with("é", `e\u0301`),
+		cleanOrder, "\ufeff" + cleanOrder + "\r\n", wide, with(`"book"`, `" Book "`), with("book", "ｂｏｏｋ"), with(`\n`, `\r\n`), with("é", `e\u0301`),
 		with("ada@example.com", " Ada@Example.COM "), with(`"items"`, `"Items"`), with(`2}`, `1}, {"sku": "book", "quantity": 1}`),
 	} {
 		racing.Go(func() {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 
 	"orderflow/shared/events"
 )
@@ -84,8 +85,8 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // Tidy makes text that looks the same be the same: no outer space, one kind of line end, composed accents.
 func Tidy(text string) string { return norm.NFC.String(lineEnds.Replace(strings.TrimSpace(text))) }
 
-// Fold is Tidy for names in which letter case means nothing, such as SKUs.
-func Fold(text string) string { return strings.ToLower(Tidy(text)) }
+// Fold is Tidy for names in which letter case and width mean nothing, such as SKUs.
+func Fold(text string) string { return Tidy(strings.ToLower(width.Fold.String(text))) }
 
 // Param returns a path parameter, unescaped. Echo leaves it escaped when the path has a raw form.
 func Param(c echo.Context, name string) string {
