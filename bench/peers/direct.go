@@ -18,7 +18,7 @@ func (s *shop) sequence(created message, call func(service.Service, message) ([]
 	var mail []func() error
 	for pending := []message{created}; len(pending) > 0; pending = pending[1:] {
 		msg := pending[0]
-		for _, svc := range s.topology.Subscribers(msg.Type) {
+		for _, svc := range s.Topology.Subscribers(msg.Type) {
 			run := func() error {
 				emitted, err := call(svc, msg)
 				pending = slices.Concat(pending, emitted)
@@ -58,7 +58,7 @@ func (s *shop) onNothing(ctx context.Context, concurrency int) {
 // answered. The steps' own keys make them safe to repeat, so there is no inbox to pay for.
 func (s *shop) onDBOS(ctx context.Context, concurrency int) error {
 	engine, err := dbos.NewContext(context.Background(), dbos.Config{
-		AppName: "orders", DatabaseURL: s.part("orders").DatabaseURL + "&pool_max_conns=" + strconv.Itoa(concurrency+4),
+		AppName: "orders", DatabaseURL: s.Parts["orders"].DatabaseURL + "&pool_max_conns=" + strconv.Itoa(concurrency+4),
 		Logger: slog.New(slog.NewTextHandler(io.Discard, nil)),
 	})
 	if err != nil {

@@ -7,22 +7,15 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
-	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/manifest"
-	"orderflow/internal/styles"
-	"orderflow/services/billing"
+	"orderflow/internal/standin"
 	"orderflow/shared/events"
-	"orderflow/shared/httpapi"
 	"orderflow/shared/inbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
-	"orderflow/shared/runner"
 	"orderflow/shared/service"
 )
 
@@ -42,40 +35,28 @@ type message struct {
 
 type shop struct {
 	peer
-	manifest  manifest.Manifest
-	topology  service.Topology
+	standin.Shop
 	databases map[string]*sql.DB
 }
-
-func (s *shop) part(name string) manifest.Part { return s.manifest.Styles[styles.Choreography][name] }
 
 // Run serves a peer in place of the four services of the stack in dir, until ctx ends.
 // concurrency is its consumers on each queue, or its orders in progress.
 func Run(ctx context.Context, name, dir string, concurrency int) error {
-	m, err := manifest.Read(dir)
+	stack, err := standin.Open(dir)
 	if err != nil {
 		return err
 	}
-	s := &shop{manifest: m, databases: map[string]*sql.DB{}}
-	s.topology = styles.Choreography.Topology(m.Namespace, styles.Dependencies{
-		Gateway: billing.HTTPGateway{URL: s.part(manifest.Gateway).URLs[0]}, OrderDeadline: time.Hour,
-	})
 	open := postgres.Open // prepared statements, as orderflow has
 	if name == "stock" {
 		open = postgres.OpenPlain
 	}
-	for _, svc := range s.topology.Services {
-		url := s.part(svc.Name).DatabaseURL
-		if err := postgres.Migrate(ctx, url, runner.Schemas(svc)...); err != nil {
-			return err
-		}
-		db, err := open(url)
-		if err != nil {
-			return err
-		}
+	s := &shop{Shop: stack}
+	if s.databases, err = s.Databases(ctx, open); err != nil {
+		return err
+	}
+	for _, db := range s.databases {
 		db.SetMaxOpenConns(max(concurrency, 16))
 		db.SetMaxIdleConns(max(concurrency, 16))
-		s.databases[svc.Name] = db
 	}
 	switch name {
 	case "stock", "tuned":
@@ -90,23 +71,15 @@ func Run(ctx context.Context, name, dir string, concurrency int) error {
 	if err != nil {
 		return err
 	}
-	server := httpapi.New(httpapi.Config{Listen: strings.TrimPrefix(s.part("orders").URLs[0], "http://")})
-	server.GET("/readyz", func(c echo.Context) error { return c.JSON(http.StatusOK, runner.Readiness{Ready: true}) })
-	s.topology.Services[0].Routes(server, frontDoor{s.databases["orders"], s})
-	return server.Run(ctx)
+	return s.TakeOrders(ctx, strings.TrimPrefix(s.Parts["orders"].URLs[0], "http://"), s.databases["orders"], s.place)
 }
 
-type frontDoor struct {
-	*sql.DB
-	shop *shop
-}
-
-func (f frontDoor) Transact(ctx context.Context, step service.Step) error {
-	emitted, err := f.shop.commit(context.WithoutCancel(ctx), "orders", nil, step)
-	if err != nil || f.shop.placed == nil || len(emitted) == 0 {
+func (s *shop) place(ctx context.Context, step service.Step) error {
+	emitted, err := s.commit(ctx, "orders", nil, step)
+	if err != nil || s.placed == nil || len(emitted) == 0 {
 		return err
 	}
-	return f.shop.placed(emitted[0])
+	return s.placed(emitted[0])
 }
 
 // commit runs a step in a transaction of its own. Given a key, it deduplicates as orderflow does.

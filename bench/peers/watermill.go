@@ -35,8 +35,8 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 		}
 		return err
 	}
-	for _, svc := range s.topology.Services {
-		config := amqp.NewDurablePubSubConfig(s.manifest.AMQPURLs[0], amqp.GenerateQueueNameTopicNameWithSuffix(svc.Name))
+	for _, svc := range s.Topology.Services {
+		config := amqp.NewDurablePubSubConfig(s.AMQPURLs[0], amqp.GenerateQueueNameTopicNameWithSuffix(svc.Name))
 		config.Publish.ConfirmDelivery = true
 		config.Queue.Arguments = map[string]any{"x-queue-type": "quorum"}
 		polling := watermillsql.SubscriberConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}, OffsetsAdapter: watermillsql.DefaultPostgreSQLOffsetsAdapter{}}
@@ -58,7 +58,7 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 }
 
 // exchange names the fanout exchange that the preset makes for each topic.
-func (s *shop) exchange(eventType string) string { return s.topology.Exchange + "." + eventType }
+func (s *shop) exchange(eventType string) string { return s.Topology.Exchange + "." + eventType }
 
 func (s *shop) subscribe(ctx context.Context, router *wm.Router, svc service.Service, config amqp.Config, consumers int) error {
 	subscriber, err := amqp.NewSubscriber(config, watermill.NopLogger{})
@@ -81,7 +81,7 @@ func (s *shop) forward(router *wm.Router, svc service.Service, config amqp.Confi
 		return nil
 	}
 	// The schema's statements come several to a string, which cannot be prepared.
-	plain, err := postgres.OpenPlain(s.part(svc.Name).DatabaseURL)
+	plain, err := postgres.OpenPlain(s.Parts[svc.Name].DatabaseURL)
 	if err != nil {
 		return err
 	}

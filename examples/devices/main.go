@@ -14,7 +14,6 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -48,8 +47,8 @@ func run(ctx context.Context, setting func(string) string) error {
 			return runner.Run(ctx, svc, runner.Config{
 				HTTP:        httpapi.Config{Listen: cmp.Or(setting(prefix+"_LISTEN"), []string{"127.0.0.1:8201", "127.0.0.1:8202"}[i])},
 				DatabaseURL: setting(prefix + "_DATABASE_URL"),
-				Role:        runner.RoleAll, Topology: topology, Transport: transport,
-				RetryBase: time.Second, Retention: 7 * 24 * time.Hour,
+				Topology:    topology,
+				Transport:   transport,
 			})
 		})
 	}

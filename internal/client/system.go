@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -42,13 +43,13 @@ type System struct {
 	token       string
 	databases   map[string]*sql.DB
 	temporal    temporal.Client
-	nextReplica atomic.Uint32
+	nextReplica *atomic.Uint32
 }
 
 func newSystem(m manifest.Manifest, style styles.Style) (_ *System, err error) {
 	s := &System{
 		Style: style, Topology: style.Topology(m.Namespace, styles.Dependencies{}), Parts: m.Styles[style],
-		token: m.AdminToken, databases: map[string]*sql.DB{},
+		token: m.AdminToken, databases: map[string]*sql.DB{}, nextReplica: new(atomic.Uint32),
 	}
 	urls := map[string]string{}
 	for _, name := range style.Parts() {
@@ -80,6 +81,14 @@ func (s *System) close() {
 	if s.temporal != nil {
 		s.temporal.Close()
 	}
+}
+
+// Through returns a view of the system in which a part has only the given URL. It shares s's connections.
+func (s *System) Through(part, url string) *System {
+	view := *s
+	view.Parts = maps.Clone(s.Parts)
+	view.Parts[part] = manifest.Part{URLs: []string{url}, DatabaseURL: s.Parts[part].DatabaseURL}
+	return &view
 }
 
 // DB returns the database of a service or of the gateway.

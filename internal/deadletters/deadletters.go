@@ -90,7 +90,7 @@ func Find(ctx context.Context, systems []*client.System, id string) (Letter, err
 			if !ours || err != nil {
 				continue
 			}
-			found, err := read(ctx, system, svc.Name, `coalesce(received, convert_to(payload::text, 'UTF8'))`, `seq = $1 AND last_error IS NOT NULL`, seq)
+			found, err := read(ctx, system, svc.Name, outbox.BodyColumn, `seq = $1 AND last_error IS NOT NULL`, seq)
 			if err != nil {
 				return Letter{}, err
 			}

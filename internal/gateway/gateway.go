@@ -61,7 +61,7 @@ func Run(ctx context.Context, config Config) error {
 }
 
 func (g *gateway) readyz(c echo.Context) error {
-	if !runner.Answers(c.Request().Context(), g.db.PingContext) {
+	if !runner.Answers(g.db) {
 		return c.JSON(http.StatusServiceUnavailable, runner.Readiness{})
 	}
 	return c.JSON(http.StatusOK, runner.Readiness{Ready: true, Database: true})

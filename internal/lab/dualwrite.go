@@ -78,7 +78,7 @@ func (w write) afterCommit(then func() error) error {
 // dualWrite takes orders beside the ordinary orders service, and ends their transactions with finish.
 func dualWrite(finish func(write) error) func(context.Context, *process) error {
 	return func(ctx context.Context, p *process) error {
-		db, err := postgres.Open(p.parts["orders"].DatabaseURL)
+		db, err := postgres.Open(p.Parts["orders"].DatabaseURL)
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func dualWrite(finish func(write) error) func(context.Context, *process) error {
 		if err := publisher.Publish("lab.started", message.NewMessage("", nil)); err != nil { // so that no order waits for the connection
 			return err
 		}
-		return p.takeOrders(ctx, db, func(ctx context.Context, step service.Step) error {
+		return p.TakeOrders(ctx, p.listen, db, func(ctx context.Context, step service.Step) error {
 			w := write{db: db, publisher: publisher}
 			var err error
 			if w.tx, err = db.BeginTx(ctx, nil); err != nil {

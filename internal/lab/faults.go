@@ -47,7 +47,10 @@ func connectionDies(trigger string) func(context.Context, *bench) error {
 
 func brokerHangs(killTaker bool) func(context.Context, *bench) error {
 	return func(ctx context.Context, b *bench) error {
-		if err := b.each(func(s *side) error { _, err := load.Run(ctx, s.through[0], load.Plan{Orders: batchSize}); return err }); err != nil {
+		if err := b.each(func(s *side) error {
+			_, err := load.Run(ctx, s.takers[0].system, load.Plan{Orders: batchSize})
+			return err
+		}); err != nil {
 			return err
 		}
 		broker := b.servers.Parts(manifest.Broker, "")[0]
@@ -74,7 +77,7 @@ func brokerHangs(killTaker bool) func(context.Context, *bench) error {
 // and counts the second taker's orders that have not finished while the first is away.
 func takerDies(ctx context.Context, b *bench) error {
 	for _, s := range b.sides {
-		rate, err := load.Run(ctx, s.through[0], load.Plan{Orders: 300})
+		rate, err := load.Run(ctx, s.takers[0].system, load.Plan{Orders: 300})
 		if s.OrdersPerSecond = &rate.OrdersPerSecond; err != nil {
 			return err
 		}
@@ -94,7 +97,7 @@ func takerDies(ctx context.Context, b *bench) error {
 			CREATE TRIGGER fault BEFORE `+lastWrite+` EXECUTE FUNCTION hold()`); err != nil {
 			return err
 		}
-		go s.through[0].Place(ctx, batch(doomed)[0], "") //nolint:errcheck // it will get no answer
+		go s.takers[0].system.Place(ctx, batch(doomed)[0], "") //nolint:errcheck // it will get no answer
 		for n := 0; n == 0; reconnect.Pause(ctx, 10*time.Millisecond) {
 			var err error
 			if n, err = count(`SELECT count(*) ` + held); err != nil {

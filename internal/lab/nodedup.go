@@ -4,12 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"orderflow/services/billing"
 	"orderflow/shared/events"
+	"orderflow/shared/httpapi"
 	"orderflow/shared/postgres"
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
@@ -17,15 +17,17 @@ import (
 
 // forgetfulBilling is the real billing with its three memories taken away. DO NOT COPY.
 func forgetfulBilling(ctx context.Context, p *process) error {
-	svc := billing.Service(freshKeys{p.gateway})
+	svc := billing.Service(freshKeys{p.Gateway})
 	for i, handler := range svc.Handlers {
 		svc.Handlers[i].Prepare = func(ctx context.Context, db service.Querier, event events.Event) (service.Step, error) {
 			return handler.Prepare(ctx, findsNothing{db}, event)
 		}
 	}
 	return runner.Run(ctx, svc, runner.Config{
-		HTTP: p.http, DatabaseURL: p.parts["billing"].DatabaseURL, Role: runner.RoleAll, Topology: p.topology,
-		Transport: freshIDs{p.broker}, RetryBase: time.Second, Retention: time.Hour,
+		HTTP:        httpapi.Config{Listen: p.listen},
+		DatabaseURL: p.Parts["billing"].DatabaseURL,
+		Topology:    p.Topology,
+		Transport:   freshIDs{p.broker},
 	})
 }
 

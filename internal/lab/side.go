@@ -3,9 +3,9 @@ package lab
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,7 +15,6 @@ import (
 	"orderflow/internal/servers"
 	"orderflow/internal/stack"
 	"orderflow/internal/status"
-	"orderflow/internal/styles"
 	"orderflow/internal/supervise"
 	"orderflow/services/orders"
 	"orderflow/shared/reconnect"
@@ -24,20 +23,19 @@ import (
 // side is the variant or the default, with databases and queues of its own.
 type side struct {
 	Outcome
-	system *client.System
-	// takers are the processes that take orders, each with the system as seen through it.
-	takers    []*supervise.Process
-	through   []*client.System
 	isVariant bool
+	system    *client.System
+	takers    []taker
+	cleanups  []func()
 }
 
-func (s *side) start(ctx context.Context, shared *stack.Stack, e Experiment) (stop func(), _ error) {
-	var cleanups []func()
-	stop = func() {
-		for _, cleanup := range slices.Backward(cleanups) {
-			cleanup()
-		}
-	}
+// taker is a process that takes orders, with the system as seen through it.
+type taker struct {
+	*supervise.Process
+	system *client.System
+}
+
+func (s *side) start(ctx context.Context, shared *stack.Stack, e Experiment) error {
 	options := stack.Options{Executable: shared.Executable, PostgresURL: shared.PostgresURL, Replicas: e.replicas}
 	options.Settings.AMQPURL, options.Settings.Namespace = shared.Settings.AMQPURL, "lab_default"
 	if s.isVariant {
@@ -45,51 +43,49 @@ func (s *side) start(ctx context.Context, shared *stack.Stack, e Experiment) (st
 	}
 	local, err := stack.Start(ctx, options)
 	if err != nil {
-		return stop, err
+		return err
 	}
-	cleanups = append(cleanups, local.Stop)
-	connect := func(ordersURLs ...string) (*client.System, error) {
-		m := local.Manifest
-		parts := maps.Clone(m.Styles[styles.Choreography])
-		part := parts["orders"]
-		part.URLs = ordersURLs
-		parts["orders"] = part
-		m.Styles = maps.Clone(m.Styles)
-		m.Styles[styles.Choreography] = parts
-		reach, err := client.Connect(m)
-		if err != nil {
-			return nil, err
-		}
-		cleanups = append(cleanups, reach.Close)
-		return reach.Systems[0], nil
+	s.cleanups = append(s.cleanups, local.Stop)
+	reach, err := client.Connect(local.Manifest)
+	if err != nil {
+		return err
 	}
-	urls := local.Manifest.Styles[styles.Choreography]["orders"].URLs
-	if s.system, err = connect(urls...); err != nil {
-		return stop, err
-	}
+	s.cleanups = append(s.cleanups, reach.Close)
+	s.system = reach.Systems[0]
 	for i, part := range local.Parts("orders", "") {
-		taker, url := part.Process, urls[i]
-		if s.isVariant {
-			address := servers.Loopback(local.Ports.Next())
-			if !e.takesOrders {
-				address = s.system.Parts[e.replaces[0]].URLs[i][len("http://"):]
-			}
-			unsafe := &supervise.Process{Spec: stack.Child(local.Executable, e.Name, "http://"+address,
-				[]string{"--dir", local.Dir, "lab-process", e.Name, address, strconv.Itoa(i)})}
-			if cleanups = append(cleanups, unsafe.Stop); e.takesOrders {
-				taker, url = unsafe, "http://"+address
-			}
-			if err := unsafe.Start(ctx); err != nil {
-				return stop, err
-			}
-		}
-		through, err := connect(url)
-		if err != nil {
-			return stop, err
-		}
-		s.takers, s.through = append(s.takers, taker), append(s.through, through)
+		s.takers = append(s.takers, taker{part.Process, s.system.Through("orders", s.system.Parts["orders"].URLs[i])})
 	}
-	return stop, nil
+	if !s.isVariant {
+		return nil
+	}
+	return s.startVariant(ctx, local, e)
+}
+
+// startVariant runs the unsafe code, in place of each taker or else of the service that it replaces.
+func (s *side) startVariant(ctx context.Context, local *stack.Stack, e Experiment) error {
+	for i := range s.takers {
+		url := "http://" + servers.Loopback(local.Ports.Next())
+		if !e.takesOrders {
+			url = s.system.Parts[e.replaces[0]].URLs[i]
+		}
+		args := []string{"--dir", local.Dir, "lab-process", e.Name, strings.TrimPrefix(url, "http://"), strconv.Itoa(i)}
+		unsafe := &supervise.Process{Spec: stack.Child(local.Executable, e.Name, url, args)}
+		s.cleanups = append(s.cleanups, unsafe.Stop)
+		if err := unsafe.Start(ctx); err != nil {
+			return err
+		}
+		if e.takesOrders {
+			s.takers[i] = taker{unsafe, s.system.Through("orders", url)}
+		}
+	}
+	return nil
+}
+
+func (s *side) stop() error {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+	return nil
 }
 
 // place sends orders all at once through one taker, each just once, and notes how they were answered.
@@ -100,7 +96,7 @@ func (s *side) place(ctx context.Context, taker int, requests ...orders.Request)
 	for i, request := range requests {
 		customers.Go(func() {
 			began := time.Now()
-			_, err := s.through[taker].Place(ctx, request, rand.Text())
+			_, err := s.takers[taker].system.Place(ctx, request, rand.Text())
 			times[i] = time.Since(began).Seconds() * 1000
 			mu.Lock()
 			defer mu.Unlock()
@@ -115,12 +111,22 @@ func (s *side) place(ctx context.Context, taker int, requests ...orders.Request)
 
 // audit lets everything that is under way finish first, so that what is left is damage.
 func (s *side) audit(ctx context.Context, hasServices bool) (err error) {
-	for quiet := 0; hasServices && quiet < 3 && reconnect.Pause(ctx, 150*time.Millisecond); quiet++ {
-		state := status.ReadSystem(ctx, s.system)
-		if !state.Idle() || slices.ContainsFunc(slices.Collect(maps.Values(state.Services)), func(svc *status.Service) bool { return svc.Retrying > 0 }) {
-			quiet = -1
+	for quietLooks := 0; hasServices && quietLooks < 3 && reconnect.Pause(ctx, 150*time.Millisecond); {
+		quietLooks++
+		if s.busy(ctx) {
+			quietLooks = 0
 		}
 	}
 	s.Report, err = audit.Run(ctx, []*client.System{s.system}, nil)
 	return err
+}
+
+func (s *side) busy(ctx context.Context) bool {
+	state := status.ReadSystem(ctx, s.system)
+	for _, svc := range state.Services {
+		if svc.Retrying > 0 {
+			return true
+		}
+	}
+	return !state.Idle()
 }

@@ -12,7 +12,6 @@ import (
 
 	"orderflow/shared/events"
 	"orderflow/shared/postgres"
-	"orderflow/shared/runner"
 	"orderflow/shared/service"
 )
 
@@ -29,17 +28,11 @@ type coordinator struct {
 }
 
 func coordinate(ctx context.Context, p *process) (err error) {
-	c := &coordinator{process: p, databases: map[string]*sql.DB{}, slots: make(chan struct{}, postgres.PoolSize)}
-	for _, svc := range p.topology.Services {
-		url := p.parts[svc.Name].DatabaseURL
-		if c.databases[svc.Name], err = postgres.OpenPlain(url); err != nil {
-			return err
-		}
-		if err := postgres.Migrate(ctx, url, runner.Schemas(svc)...); err != nil {
-			return err
-		}
+	c := &coordinator{process: p, slots: make(chan struct{}, postgres.PoolSize)}
+	if c.databases, err = p.Databases(ctx, postgres.OpenPlain); err != nil {
+		return err
 	}
-	if c.log, err = postgres.OpenPlain(p.parts["orders"].DatabaseURL); err != nil {
+	if c.log, err = postgres.OpenPlain(p.Parts["orders"].DatabaseURL); err != nil {
 		return err
 	}
 	if _, err := c.log.ExecContext(ctx, `
@@ -53,7 +46,7 @@ func coordinate(ctx context.Context, p *process) (err error) {
 	if err != nil {
 		return err
 	}
-	return p.takeOrders(ctx, c.databases["orders"], c.transact)
+	return p.TakeOrders(ctx, p.listen, c.databases["orders"], c.transact)
 }
 
 func (c *coordinator) transact(ctx context.Context, place service.Step) error {
@@ -102,7 +95,7 @@ func (c *coordinator) transact(ctx context.Context, place service.Step) error {
 // follow runs every handler that the events lead to, each on its service's branch.
 func (c *coordinator) follow(ctx context.Context, branches map[string]*sql.Conn, pending []events.Event) error {
 	for ; len(pending) > 0; pending = pending[1:] {
-		for _, svc := range c.topology.Subscribers(pending[0].Type()) {
+		for _, svc := range c.Topology.Subscribers(pending[0].Type()) {
 			handler, _ := svc.HandlerFor(pending[0].Type())
 			tx := service.Tx{Querier: branches[svc.Name]}
 			step, err := handler.Prepare(ctx, tx.Querier, pending[0])
@@ -127,7 +120,7 @@ func (c *coordinator) resolve(ctx context.Context, order events.OrderID) error {
 	verb := "COMMIT"
 	if !commit {
 		verb = "ROLLBACK"
-		if _, err := c.gateway.Reverse(ctx, "reverse:"+string(order), order); err != nil {
+		if _, err := c.Gateway.Reverse(ctx, "reverse:"+string(order), order); err != nil {
 			return err
 		}
 	}

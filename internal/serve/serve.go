@@ -113,7 +113,9 @@ func Run(ctx context.Context, name string, o Options) error {
 		config.Relay = cdc.Relay(o.DatabaseURL)
 	}
 	if deps.Temporal != nil && runsActivities(name) {
-		config.ExtraInput = activity.Input(deps.Temporal, svc)
+		if config.Transport, err = activity.Beside(config.Transport, deps.Temporal, svc, o.DatabaseURL); err != nil {
+			return err
+		}
 	}
 	return runner.Run(ctx, svc, config)
 }

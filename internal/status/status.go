@@ -12,6 +12,7 @@ import (
 	"orderflow/internal/styles"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/outbox"
+	"orderflow/shared/reconnect"
 	"orderflow/shared/runner"
 )
 
@@ -97,7 +98,7 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	gatewayURL := system.Parts[manifest.Gateway].URLs[0]
-	depths := ask(ctx, system.Transport.Depths)
+	depths := reconnect.Ask(ctx, system.Transport.Depths)
 	gateway := probe(ctx, gatewayURL)
 	state := &System{Exchange: system.Topology.Exchange, GatewayURL: gatewayURL, Services: map[string]*Service{}, Servers: map[string]bool{manifest.Postgres: true}}
 
@@ -106,7 +107,7 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 		part := system.Parts[declared.Name]
 		svc := &Service{URL: part.URLs[0], URLs: part.URLs, DatabaseURL: part.DatabaseURL, Ready: true, PIDs: []int{}, Queues: []string{system.Topology.Queue(declared.Name)}}
 		state.Services[declared.Name] = svc
-		backlog := ask(ctx, func(ctx context.Context) (outbox.Backlog, error) {
+		backlog := reconnect.Ask(ctx, func(ctx context.Context) (outbox.Backlog, error) {
 			return outbox.ReadBacklog(ctx, system.DB(declared.Name))
 		})
 		answers = append(answers, func() {
@@ -146,30 +147,7 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 }
 
 func probe(ctx context.Context, url string) func() (runner.Readiness, error) {
-	return ask(ctx, func(ctx context.Context) (runner.Readiness, error) {
+	return reconnect.Ask(ctx, func(ctx context.Context) (runner.Readiness, error) {
 		return httpapi.Call[runner.Readiness](ctx, httpapi.Client{URL: url}, httpapi.Request{Method: http.MethodGet, Path: "/readyz"})
 	})
-}
-
-// ask starts a question, and returns the wait for its answer, which ends with ctx even if the question ignores that.
-func ask[T any](ctx context.Context, question func(context.Context) (T, error)) func() (T, error) {
-	var answer T
-	var err error
-	answered := make(chan struct{})
-	go func() {
-		defer close(answered)
-		answer, err = question(ctx)
-	}()
-	return func() (T, error) {
-		select {
-		case <-answered:
-		case <-ctx.Done():
-		}
-		select {
-		case <-answered:
-			return answer, err
-		default:
-			return *new(T), ctx.Err()
-		}
-	}
 }

@@ -17,6 +17,7 @@ import (
 	"orderflow/internal/status"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
+	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
 )
@@ -71,7 +72,7 @@ func ReadRows(ctx context.Context, system *client.System, order orders.Order) *T
 	outboxes := inEachService(t, system, func(db postgres.Querier) ([]outboxRow, error) {
 		return postgres.All(ctx, db, func(r *outboxRow) []any {
 			return []any{&r.seq, &r.body, &r.received, &r.created, &r.published, &r.waitingAgain, &r.failures, &r.lastError, &r.dead}
-		}, `SELECT seq, coalesce(received, convert_to(payload::text, 'UTF8')), received IS NOT NULL, created_at,
+		}, `SELECT seq, `+outbox.BodyColumn+`, received IS NOT NULL, created_at,
 				coalesce(first_published_at, published_at), published_at IS NULL, failures, coalesce(last_error, ''), dead_at IS NOT NULL
 			FROM outbox WHERE aggregate = $1 ORDER BY seq`, order.ID)
 	})

@@ -99,7 +99,7 @@ func (d *decoder) insert(values []*pglogrepl.TupleDataColumn) (_ change, err err
 		case "payload":
 			row.Body = append(row.Body, text...) // the connection reuses its buffer
 		case "queue", "published_at":
-			if text != nil { // a retry is the poller's, and a record of the past is nobody's
+			if text != nil { // a retry is the sweep's, and a record of the past is nobody's
 				return change{}, nil
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"net/mail"
 	"regexp"
 	"slices"
+	"strconv"
 )
 
 // Limits on an order. The largest total, 10^15 cents, is exact in an int64 and in a JavaScript number.
@@ -72,11 +73,11 @@ func (o Order) Validate() error {
 
 // Validate checks the line at the given index of an order.
 func (i Item) Validate(index int) error {
-	if err := cmp.Or(CheckLine("sku", i.SKU, MaxSKULength), CheckRange("quantity", i.Quantity, 1, MaxQuantity)); err != nil {
-		invalid := err.(*FieldError) //nolint:errorlint,forcetypeassert // the checks return nothing else
-		return Invalid(fmt.Sprintf("items[%d].%s", index, invalid.Field), "%s", invalid.Problem)
-	}
-	return nil
+	line := "items[" + strconv.Itoa(index) + "]"
+	return cmp.Or(
+		CheckLine(line+".sku", i.SKU, MaxSKULength),
+		CheckRange(line+".quantity", i.Quantity, 1, MaxQuantity),
+	)
 }
 
 func checkItems(items []Item) error {
@@ -102,57 +103,4 @@ func checkEmail(email string) error {
 		return Invalid("customer_email", "must be one plain address, such as ada@example.com")
 	}
 	return nil
-}
-
-// Reason says why an order will not ship.
-type Reason string
-
-// The reasons.
-const (
-	ReasonPaymentDeclined Reason = "payment_declined"
-	ReasonOutOfStock      Reason = "out_of_stock"
-	ReasonCustomerRequest Reason = "customer_request"
-	ReasonDeadline        Reason = "deadline"
-)
-
-// Reasons lists every Reason.
-var Reasons = []Reason{ReasonPaymentDeclined, ReasonOutOfStock, ReasonCustomerRequest, ReasonDeadline}
-
-// Cancellation is the data of every event on the way to a cancelled order. Each repeats the
-// reason, because it may overtake the one before it.
-type Cancellation struct {
-	About
-	Reason Reason `json:"reason"`
-}
-
-// Cancel returns the Cancellation of an order.
-func Cancel(id OrderID, reason Reason) Cancellation { return Cancellation{About{id}, reason} }
-
-// Validate implements Event.
-func (c Cancellation) Validate() error {
-	if !slices.Contains(Reasons, c.Reason) {
-		return Invalid("reason", "must be one of %v", Reasons)
-	}
-	return c.About.Validate()
-}
-
-// StepState is how far one step of the saga has come.
-type StepState string
-
-// The states of a step.
-const (
-	StepPending      StepState = "pending"
-	StepCompleted    StepState = "completed"
-	StepCompensating StepState = "compensating"
-	StepCompensated  StepState = "compensated"
-	StepFailed       StepState = "failed"
-)
-
-// FulfillmentState is where the cancellation leaves the fulfillment step: an empty shelf is its
-// own failure, and anything else withdrew it.
-func (c Cancellation) FulfillmentState() StepState {
-	if c.Reason == ReasonOutOfStock {
-		return StepFailed
-	}
-	return StepCompensated
 }

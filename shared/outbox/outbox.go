@@ -13,12 +13,28 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"orderflow/shared/events"
+	"orderflow/shared/postgres"
 )
 
 const (
 	forwarderTopic = "outbox"
 	aggregateKey   = "aggregate"
 )
+
+// Outbox is one service's outbox table.
+type Outbox struct {
+	DB    *sql.DB
+	Retry Retry
+	// Failed, if set, hears of every failed try.
+	Failed func(Failure)
+
+	wakeup postgres.Wakeup
+}
+
+// New returns the outbox in db.
+func New(db *sql.DB, retry Retry) *Outbox {
+	return &Outbox{DB: db, Retry: retry, wakeup: postgres.NewWakeup()}
+}
 
 // Write publishes events on the business transaction, through Watermill's SQL publisher.
 // They become visible to the forwarder when tx commits, and never if it does not.

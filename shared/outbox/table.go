@@ -17,6 +17,9 @@ var migrations embed.FS
 // Schema creates the outbox table.
 var Schema = postgres.Schema{Owner: "outbox", Files: migrations}
 
+// BodyColumn is the SQL for a row's message, as bytes.
+const BodyColumn = `coalesce(received, convert_to(payload::text, 'UTF8'))`
+
 // parcel mirrors the forwarder's envelope, whose payload is base64. The table stores its parts
 // instead, so that a row can be read in psql.
 type parcel struct {

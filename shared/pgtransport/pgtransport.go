@@ -20,10 +20,9 @@ import (
 const (
 	// What a dead consumer held is delivered again after this long. So is what a slow one holds,
 	// which the inbox makes harmless.
-	lease        = 6 * time.Second
-	maxInFlight  = 512
-	pollInterval = time.Second
-	channel      = "outbox_deliveries"
+	lease       = 6 * time.Second
+	maxInFlight = 512
+	channel     = "outbox_deliveries"
 )
 
 // Transport implements runner.Transport for one service.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/lib/pq"
@@ -47,14 +46,8 @@ type leased struct {
 }
 
 func (p *producer) read(ctx context.Context, name, queue string, out chan<- *message.Message) {
-	woken := make(chan struct{}, 1)
-	wake := func() {
-		select {
-		case woken <- struct{}{}:
-		default:
-		}
-	}
-	go outbox.Listen(ctx, p.url, channel, wake)
+	wakeup := postgres.NewWakeup()
+	go wakeup.Listen(ctx, p.url, channel)
 	done := postgres.NewGroupCommit(p.db, func(tx *sql.Tx, ids []int64) error {
 		_, err := tx.Exec(`DELETE FROM outbox_deliveries WHERE id = ANY ($1)`, pq.Int64Array(ids))
 		return err
@@ -80,16 +73,12 @@ func (p *producer) read(ctx context.Context, name, queue string, out chan<- *mes
 					_ = done.Do(context.Background(), row.id) // otherwise it comes again, and the inbox drops it
 				}
 				if inFlight.Add(-1) == maxInFlight/2 {
-					wake()
+					wakeup.Wake()
 				}
 			})
 		}
 		if room == 0 || int64(len(batch)) < room {
-			select {
-			case <-woken:
-			case <-time.After(pollInterval):
-			case <-ctx.Done():
-			}
+			wakeup.Sleep(ctx)
 		}
 	}
 }
@@ -98,6 +87,7 @@ func (p *producer) lease(queue string, limit int64) ([]leased, error) {
 	return postgres.All(context.Background(), p.db, func(l *leased) []any { return []any{&l.id, &l.body} }, `
 		UPDATE outbox_deliveries d SET leased_until = now() + make_interval(secs => $3)
 		WHERE id = ANY (ARRAY(
-			SELECT id FROM outbox_deliveries WHERE queue = $1 AND leased_until <= now() ORDER BY leased_until LIMIT $2 FOR UPDATE SKIP LOCKED))
-		RETURNING id, (SELECT coalesce(received, convert_to(payload::text, 'UTF8')) FROM outbox WHERE seq = d.seq)`, queue, limit, lease.Seconds())
+			SELECT id FROM outbox_deliveries WHERE queue = $1 AND leased_until <= now()
+			ORDER BY leased_until LIMIT $2 FOR UPDATE SKIP LOCKED))
+		RETURNING id, (SELECT `+outbox.BodyColumn+` FROM outbox WHERE seq = d.seq)`, queue, limit, lease.Seconds())
 }

@@ -2,9 +2,7 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -13,7 +11,6 @@ import (
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
 	"orderflow/shared/inbox"
-	"orderflow/shared/reconnect"
 	"orderflow/shared/service"
 )
 
@@ -29,11 +26,7 @@ func (p *process) consume(ctx context.Context, subscriber message.Subscriber, lo
 		p.inTransaction,                 // decode, call outside, then BEGIN ... COMMIT around the rest
 		inbox.Deduplicator().Middleware, // an event that this handler has seen stops here
 	)
-	queue := p.Topology.Queue(p.service.Name)
-	router.AddConsumerHandler("queue", queue, subscriber, runStep)
-	if p.ExtraInput != nil {
-		router.AddConsumerHandler("extra", queue, p.ExtraInput(p.outbox.DB), runStep)
-	}
+	router.AddConsumerHandler(p.service.Name, p.Topology.Queue(p.service.Name), subscriber, runStep)
 	return router.Run(ctx)
 }
 
@@ -82,31 +75,4 @@ func (p *process) decode(body []byte) (events.Received, service.Handler, events.
 	}
 	event, err := handler.Decode(envelope)
 	return envelope, handler, event, err
-}
-
-// retryLater acknowledges a failed message once it is parked in the outbox. If the database is
-// away too, the message is simply held: neither lost, nor spinning, nor spending attempts.
-func (p *process) retryLater(running context.Context) message.HandlerMiddleware {
-	queue := p.Topology.Queue(p.service.Name)
-	return func(next message.HandlerFunc) message.HandlerFunc {
-		return func(msg *message.Message) ([]*message.Message, error) {
-			p.inFlight.Add(1)
-			defer p.inFlight.Add(-1)
-			delivered := msg.Context()
-			return nil, reconnect.Until(running, "handle a message or store it for a retry", func(context.Context) error {
-				msg.SetContext(delivered)
-				_, cause := next(msg)
-				if cause == nil {
-					return nil
-				}
-				if err := p.outbox.Park(queue, msg.Payload, cause); err != nil {
-					return errors.Join(cause, err)
-				}
-				if failure.KindOf(cause) == failure.Outage {
-					reconnect.Pause(running, min(p.RetryBase, time.Second)) // every message is failing: slow the queue down
-				}
-				return nil
-			})
-		}
-	}
 }

@@ -2,12 +2,14 @@ package runner
 
 import (
 	"context"
+	"database/sql"
 	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"orderflow/shared/httpapi"
+	"orderflow/shared/reconnect"
 	"orderflow/shared/telemetry"
 )
 
@@ -43,8 +45,9 @@ func (p *process) afterMigration(next echo.HandlerFunc) echo.HandlerFunc {
 // database for that: a load balancer must keep sending orders while the broker is down.
 func (p *process) readyz(c echo.Context) error {
 	state := Readiness{
-		Database:  p.migrated.Load() && Answers(c.Request().Context(), p.store.PingContext),
-		Connected: p.migrated.Load() && p.Transport.Connected(), InFlight: p.inFlight.Load(),
+		Database:  p.migrated.Load() && Answers(p.store.DB),
+		Connected: p.migrated.Load() && p.Transport.Connected(),
+		InFlight:  p.inFlight.Load(),
 	}
 	takesRequests := p.Role != RoleForwarder && len(p.service.Triggers) > 0
 	if state.Ready = state.Database && (state.Connected || takesRequests); !state.Ready {
@@ -53,14 +56,10 @@ func (p *process) readyz(c echo.Context) error {
 	return c.JSON(http.StatusOK, state)
 }
 
-// Answers says whether ping succeeds within a probe's patience, even if it ignores its context.
-func Answers(ctx context.Context, ping func(context.Context) error) bool {
-	answer := make(chan error, 1)
-	go func() { answer <- ping(context.WithoutCancel(ctx)) }()
-	select {
-	case err := <-answer:
-		return err == nil
-	case <-time.After(2 * time.Second):
-		return false
-	}
+// Answers says whether a database answers within a probe's patience.
+func Answers(db *sql.DB) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	answered, _ := reconnect.Ask(ctx, func(context.Context) (bool, error) { return db.Ping() == nil, nil })()
+	return answered
 }

@@ -1,0 +1,57 @@
+package orders
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"orderflow/shared/events"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/postgres"
+	"orderflow/shared/service"
+)
+
+// Page is part of a list of orders. NextCursor is empty on the last one.
+type Page struct {
+	Orders     []Order `json:"orders"`
+	NextCursor string  `json:"next_cursor,omitempty"`
+}
+
+// Query selects a Page: up to Limit orders older than Cursor. An empty Status matches all.
+type Query struct {
+	Status Status
+	Limit  int
+	Cursor events.OrderID
+}
+
+// ParseQuery reads a Query as people type it. Each part is optional.
+func ParseQuery(status, limit, cursor string) (q Query, err error) {
+	const maxLimit = 1000
+	if q.Status = Status(httpapi.Fold(status)); q.Status != "" && !slices.Contains(Statuses, q.Status) {
+		return q, httpapi.Refuse(http.StatusBadRequest, "status must be one of %v", Statuses).At("status")
+	}
+	if q.Limit, err = strconv.Atoi(cmp.Or(strings.TrimSpace(limit), "50")); err != nil || q.Limit < 1 || q.Limit > maxLimit {
+		return q, httpapi.Refuse(http.StatusBadRequest, "limit must be from 1 to %d", maxLimit).At("limit")
+	}
+	q.Cursor, err = httpapi.OrderID("cursor", cmp.Or(cursor, uuid.Max.String()))
+	return q, err
+}
+
+// List reads orders newest first, which for UUIDv7 is the order of their ids.
+func List(ctx context.Context, db service.Querier, q Query) (Page, error) {
+	filter := `status = $1`
+	if q.Status == "" {
+		filter = `$1 = ''`
+	}
+	found, err := postgres.All(ctx, db, (*Order).fields, `SELECT `+orderColumns+` FROM orders WHERE `+filter+` AND id < $2 ORDER BY id DESC LIMIT $3`,
+		q.Status, q.Cursor, q.Limit+1)
+	if len(found) > q.Limit {
+		return Page{found[:q.Limit], string(found[q.Limit-1].ID)}, err
+	}
+	return Page{Orders: found}, err
+}

@@ -1,0 +1,98 @@
+package outbox
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/lib/pq"
+
+	"orderflow/shared/failure"
+	"orderflow/shared/postgres"
+	"orderflow/shared/reconnect"
+)
+
+// SeqKey is the metadata key under which a forwarded message carries its row's number.
+const SeqKey = "outbox_seq"
+
+// Row is a pending row on its way to the forwarder.
+type Row struct {
+	Seq     int64
+	EventID string
+	// Topic is the event's type or, for a received message, its queue.
+	Topic string
+	Body  []byte
+
+	// err is the publisher's answer.
+	err error
+}
+
+func (r *Row) fields() []any { return []any{&r.Seq, &r.EventID, &r.Topic, &r.Body} }
+
+// Send forwards one batch, marks the rows that were confirmed, and returns the batch's size. A row
+// that was refused spends an attempt. Rows that met an outage stay as they were, and it is returned.
+func (o *Outbox) Send(out chan<- *message.Message, batch Batch) (size int, _ error) {
+	var outage error
+	err := postgres.InTx(context.Background(), o.DB, func(tx *sql.Tx) error {
+		rows, err := batch(tx)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		size = len(rows)
+		if err := handOver(rows, out); err != nil {
+			return err
+		}
+		var confirmed pq.Int64Array
+		for _, row := range rows {
+			switch {
+			case row.err == nil:
+				confirmed = append(confirmed, row.Seq)
+			case failure.KindOf(row.err) == failure.Outage:
+				outage = row.err
+			default:
+				if err := o.recordFailure(tx, row.Seq, row.err); err != nil {
+					return err
+				}
+			}
+		}
+		_, err = tx.Exec(`
+			UPDATE outbox SET published_at = greatest(now(), created_at)
+			WHERE seq = ANY ($1) AND dead_at IS NULL`, confirmed)
+		return err
+	})
+	return size, errors.Join(err, outage)
+}
+
+type rowKey struct{}
+
+// handOver gives all rows to the forwarder at once, so that their confirms overlap, and waits for them.
+func handOver(rows []Row, out chan<- *message.Message) error {
+	messages := make([]*message.Message, len(rows))
+	for i := range rows {
+		row := &rows[i]
+		row.err = errors.New("the publisher gave no answer") // stands if it panics
+		metadata := message.Metadata{SeqKey: strconv.FormatInt(row.Seq, 10)}
+		body, err := json.Marshal(parcel{row.Topic, row.EventID, row.Body, metadata})
+		if err != nil {
+			return err
+		}
+		messages[i] = message.NewMessageWithContext(context.WithValue(context.Background(), rowKey{}, row), row.EventID, body)
+		out <- messages[i]
+	}
+	for _, msg := range messages {
+		reconnect.Acked(msg)
+	}
+	return nil
+}
+
+// reportToRow takes the publisher's error back to Send, which a bare Nack cannot do.
+func reportToRow(forward message.HandlerFunc) message.HandlerFunc {
+	return func(msg *message.Message) ([]*message.Message, error) {
+		row := msg.Context().Value(rowKey{}).(*Row)
+		_, row.err = forward(msg)
+		return nil, nil
+	}
+}

@@ -1,0 +1,62 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"orderflow/shared/httpapi"
+	"orderflow/shared/outbox"
+	"orderflow/shared/service"
+)
+
+// Role is the part of a service that one process runs.
+type Role string
+
+// The roles.
+const (
+	RoleAll       Role = "all"
+	RoleService   Role = "service"
+	RoleForwarder Role = "forwarder"
+)
+
+// Transport carries messages between services.
+type Transport interface {
+	// Publisher succeeds only once a message is safe for every subscriber of its topic.
+	Publisher() message.Publisher
+	// Subscriber takes a queue's name as its topic.
+	Subscriber() message.Subscriber
+	// Connected says whether messages can flow.
+	Connected() bool
+	// Depths returns how many messages wait for each service.
+	Depths(context.Context) (map[string]int64, error)
+}
+
+// Config is how a service is deployed.
+type Config struct {
+	HTTP        httpapi.Config
+	DatabaseURL string
+	Topology    service.Topology
+	Transport   Transport
+
+	// Role is RoleAll by default.
+	Role Role
+	// Relay reads the outbox for the forwarder. The default is (*outbox.Outbox).Poll.
+	Relay func(*outbox.Outbox) message.Subscriber
+	// RetryBase is the first retry's delay. The default is a second.
+	RetryBase time.Duration
+	// Retention is how long published and handled rows are kept. The default is a week.
+	Retention time.Duration
+}
+
+func (c Config) withDefaults() Config {
+	c.Role = cmp.Or(c.Role, RoleAll)
+	c.RetryBase = cmp.Or(c.RetryBase, time.Second)
+	c.Retention = cmp.Or(c.Retention, 7*24*time.Hour)
+	if c.Relay == nil {
+		c.Relay = (*outbox.Outbox).Poll
+	}
+	return c
+}

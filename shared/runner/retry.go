@@ -1,0 +1,39 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message"
+
+	"orderflow/shared/failure"
+	"orderflow/shared/reconnect"
+)
+
+// retryLater acknowledges a failed message once it is parked in the outbox. If the database is
+// away too, the message is simply held: neither lost, nor spinning, nor spending attempts.
+func (p *process) retryLater(running context.Context) message.HandlerMiddleware {
+	queue := p.Topology.Queue(p.service.Name)
+	return func(next message.HandlerFunc) message.HandlerFunc {
+		return func(msg *message.Message) ([]*message.Message, error) {
+			p.inFlight.Add(1)
+			defer p.inFlight.Add(-1)
+			delivered := msg.Context()
+			return nil, reconnect.Until(running, "handle a message or store it for a retry", func(context.Context) error {
+				msg.SetContext(delivered)
+				_, cause := next(msg)
+				if cause == nil {
+					return nil
+				}
+				if err := p.outbox.Park(queue, msg.Payload, cause); err != nil {
+					return errors.Join(cause, err)
+				}
+				if failure.KindOf(cause) == failure.Outage {
+					reconnect.Pause(running, min(p.RetryBase, time.Second)) // every message is failing: slow the queue down
+				}
+				return nil
+			})
+		}
+	}
+}
