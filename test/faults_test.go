@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/chaos"
+	"orderflow/internal/client"
 	"orderflow/internal/load"
 	"orderflow/internal/manifest"
 	"orderflow/internal/programs"
@@ -25,6 +26,7 @@ import (
 	"orderflow/internal/trace"
 	"orderflow/services/orders"
 	"orderflow/shared/httpapi"
+	"orderflow/shared/postgres"
 )
 
 func passesChaos(t *testing.T, args ...string) {
@@ -66,7 +68,15 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	require.True(t, httpapi.HasStatus(err, 503), err)
 	require.False(t, ready("orders"))
 	require.False(t, reported[status.Stack](t, s.on("status")...).Styles[styles.Choreography].Servers["postgres"])
+
+	// A standby, as the old primary is after a failover, is no better than none.
+	require.NoError(t, os.WriteFile(filepath.Join(s.Local.Dir, "postgres", "data", "standby.signal"), nil, 0o644))
 	s.fault(manifest.Start, "postgres")
+	require.True(t, client.Unreachable(postgres.Migrate(t.Context(), s.Parts["orders"].DatabaseURL)), "a starting service waits")
+	_, err = s.Place(t.Context(), stories.Ships.Request, "")
+	require.True(t, httpapi.HasStatus(err, 503), err)
+	require.False(t, ready("orders"))
+	testbed.Until(t, s.DB("orders"), `SELECT pg_promote()`)
 	s.ships()
 
 	// A memory alarm blocks publishers for longer than any timeout, and costs nothing.

@@ -91,9 +91,14 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 	}
 	require.EqualValues(t, 4, mail.received.Load())
 
-	mail.toRecipient.Store("421 not now, customer@example.com")
+	mail.toRecipient.Store("421 not now")
 	s.ships()
-	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE attempts = 0 AND last_error LIKE '%421%' AND last_error NOT LIKE '%customer@%'`)
+	for _, code := range []string{"421", "530"} {
+		mail.toRecipient.Store(code + " not now, customer@example.com")
+		testbed.Until(t, db, `
+			SELECT count(*) = 2 FROM outbox
+			WHERE attempts = 0 AND last_error ~ $1 AND last_error !~ 'customer@'`, "reply "+code)
+	}
 	mail.toRecipient.Store("550 customer@example.com is unknown")
 	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE dead_at IS NOT NULL AND last_error LIKE '%550%' AND last_error NOT LIKE '%customer@%'`)
 	fails(t, 1, "--force", s.on("dlq", "discard", reported[[]deadletters.Letter](t, s.on("dlq", "list")...)[0].ID)...)

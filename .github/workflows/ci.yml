@@ -11,4 +11,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
         with: {go-version-file: go.mod, cache-dependency-path: "**/go.sum"}
+      # Ubuntu denies Chromium the user namespaces that its sandbox needs.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

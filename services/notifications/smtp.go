@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/mail"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,9 +21,11 @@ const (
 	longestSend = 5 * sendTimeout
 	// Mail servers limit the connections from one client.
 	maxConnections = 16
-
-	serviceNotAvailable = 421
 )
+
+// aboutTheServer lists the replies that no e-mail is to blame for: none at all, "service not
+// available" and "authentication required".
+var aboutTheServer = []int{0, 421, 530}
 
 // Mailer delivers e-mail.
 type Mailer interface {
@@ -83,7 +86,7 @@ func (m smtpMailer) Send(ctx context.Context, email Email) error {
 	if refusal, ok := errors.AsType[*gomail.SendError](err); ok {
 		code := refusal.ErrorCode()
 		err = fmt.Errorf("reply %d while %s", code, refusal.Reason) // its own text names the customer
-		if code != 0 && code != serviceNotAvailable {
+		if !slices.Contains(aboutTheServer, code) {
 			return fmt.Errorf("the mail server refused the e-mail: %w", err)
 		}
 	}

@@ -43,7 +43,7 @@ func (c *servingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 		return nil, err
 	}
 	conn := &preparingConn{pqConn: opened.(pqConn), prepared: map[string]pqStmt{}, dialer: &c.dialer, timeouts: c.dialer.timeouts.Load()}
-	if _, err := conn.pqConn.ExecContext(ctx, sessionSettings, nil); err != nil {
+	if _, err := conn.pqConn.ExecContext(ctx, refuseStandby+sessionSettings, nil); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

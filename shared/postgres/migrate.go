@@ -23,6 +23,9 @@ func Migrate(ctx context.Context, databaseURL string, schemas ...Schema) error {
 		return err
 	}
 	defer db.Close()
+	if _, err := db.ExecContext(ctx, refuseStandby); err != nil {
+		return err
+	}
 	for _, schema := range schemas {
 		files, err := fs.Sub(schema.Files, "migrations")
 		if err != nil {

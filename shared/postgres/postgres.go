@@ -15,6 +15,13 @@ import (
 // PoolSize is the most connections that one pool opens.
 const PoolSize = 8
 
+// refuseStandby fails on a server that takes no writes, with an error that counts as an outage.
+// After a failover, a pool would otherwise keep its connections to the old primary.
+const refuseStandby = `
+	DO $$ BEGIN IF pg_is_in_recovery() THEN
+		RAISE read_only_sql_transaction USING MESSAGE = 'the server is a standby, and takes no writes';
+	END IF; END $$;`
+
 // Open returns a pool for a service's short statements, each prepared once on every connection.
 // It does not connect yet.
 func Open(databaseURL string) (*sql.DB, error) {
@@ -56,5 +63,6 @@ func pool(connector driver.Connector) *sql.DB {
 	db.SetMaxOpenConns(PoolSize)
 	db.SetMaxIdleConns(PoolSize)
 	db.SetConnMaxIdleTime(time.Minute)
+	db.SetConnMaxLifetime(10 * time.Minute) // lib/pq can miss that a connection is broken
 	return db
 }

@@ -121,8 +121,13 @@ func TestLostTopologyIsRebuilt(t *testing.T) {
 			p := newPair(t, nil)
 			store := p.startSender()
 			p.startReceiver()
+			// Another queue takes the message too, so the broker has no reason to return it.
+			bystander, err := p.channel.QueueDeclare("", false, true, true, false, nil)
+			require.NoError(t, err)
+			require.NoError(t, p.channel.QueueBind(bystander.Name, "ping", p.topology.Exchange, false, nil))
 			p.emit(store, ping{Name: "before"})
 			p.awaitEffects(1)
+			testbed.Until(t, p.sender, `SELECT published_at IS NOT NULL FROM outbox`)
 			require.NoError(t, lose(p))
 			p.emit(store, ping{Name: "after"})
 			p.awaitEffects(2)

@@ -1,0 +1,124 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"orderflow/shared/failure"
+	"orderflow/shared/service"
+)
+
+const (
+	// A quorum queue whose node dies in its first half second can come back empty.
+	settleTime = 750 * time.Millisecond
+	// More than can be in flight, because the client stalls on a full channel.
+	maxReturns = 4096
+)
+
+// confirming is a session in confirm mode.
+type confirming struct {
+	*session
+	topology service.Topology
+	returned chan amqp.Return
+	closed   func() *amqp.Error // why the channel closed; blocks until it has
+	blocked  atomic.Bool
+	largest  atomic.Int64
+
+	mu          sync.Mutex
+	unconfirmed map[string]int // by topic
+}
+
+func (b *Broker) openConfirming() (*confirming, error) {
+	s, err := b.connect()
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(b.declare(s), s.promptly(func() error { return s.Confirm(false) })); err != nil {
+		s.close()
+		return nil, failure.AsOutage(err)
+	}
+	closes := s.NotifyClose(make(chan *amqp.Error, 1))
+	c := &confirming{
+		session:     s,
+		topology:    b.topology,
+		returned:    s.NotifyReturn(make(chan amqp.Return, maxReturns)),
+		closed:      sync.OnceValue(func() *amqp.Error { return <-closes }),
+		unconfirmed: map[string]int{},
+	}
+	alarms := s.connection.NotifyBlocked(make(chan amqp.Blocking, 1))
+	go func() {
+		for alarm := range alarms {
+			c.blocked.Store(alarm.Active)
+		}
+	}()
+	time.Sleep(settleTime)
+	return c, nil
+}
+
+// publish returns nil once the broker has confirmed the message into every subscriber's queue.
+func (c *confirming) publish(topic string, msg amqp.Publishing) error {
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.unconfirmed[topic]--
+	}()
+	var confirm *amqp.DeferredConfirmation
+	if err := c.promptly(func() (err error) { confirm, err = c.send(topic, msg); return err }); err != nil {
+		return failure.AsOutage(err)
+	}
+	select {
+	case <-confirm.Done():
+		return c.verdict(confirm.Acked(), len(msg.Body))
+	case <-time.After(patience):
+		if !c.blocked.Load() {
+			c.cut()
+		}
+		return failure.AsOutage(errors.New("the broker did not confirm in time"))
+	}
+}
+
+func (c *confirming) send(topic string, msg amqp.Publishing) (*amqp.DeferredConfirmation, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unconfirmed[topic]++
+	c.largest.Store(max(c.largest.Load(), int64(len(msg.Body))))
+
+	exchange, subscribers := c.topology.Exchange, c.topology.Subscribers(topic)
+	if len(subscribers) == 1 && topic == c.topology.Queue(subscribers[0].Name) {
+		exchange = "" // a retry goes to the queue that it came from, and no other
+	} else if c.unconfirmed[topic] == 1 {
+		// The broker does not report a lost binding while any other queue takes the message, so
+		// the first of each batch restates them. A missing queue closes the channel instead.
+		for _, subscriber := range subscribers {
+			const noWait = true
+			if err := c.QueueBind(c.topology.Queue(subscriber.Name), topic, exchange, noWait, nil); err != nil {
+				return nil, err
+			}
+		}
+	}
+	mandatory := len(subscribers) > 0
+	return c.PublishWithDeferredConfirm(exchange, topic, mandatory, false, msg)
+}
+
+// verdict decides whether a settled message is safe, and if not, whose fault that is.
+func (c *confirming) verdict(acked bool, size int) error {
+	switch {
+	case len(c.returned) > 0: // a return precedes its confirm
+		return failure.AsOutage(errors.New("the broker had no queue for a message"))
+	case acked:
+		return nil
+	case !c.IsClosed() && !c.connection.IsClosed():
+		return errors.New("the broker refused the message")
+	}
+	// One oversized message closes the channel under all the others. The largest is surely guilty.
+	reason := c.closed()
+	if reason != nil && reason.Code == amqp.PreconditionFailed && int64(size) == c.largest.Load() {
+		return fmt.Errorf("the broker refused the message: %s", reason.Reason)
+	}
+	return failure.AsOutage(errors.New("the channel to the broker closed: " + fmt.Sprint(reason)))
+}
