@@ -159,7 +159,8 @@ func (s *scaling) timeInterfaces(ctx context.Context) error {
 			// Sampled, because the kernel's own figure for a child starts from its parent's size.
 			for command == "audit" && reconnect.Pause(ctx, 5*time.Millisecond) {
 				sample := peakMegabytes(cmd.Process.Pid)
-				if peak = max(peak, sample); sample == 0 {
+				peak = max(peak, sample)
+				if sample == 0 {
 					break
 				}
 			}
@@ -168,7 +169,8 @@ func (s *scaling) timeInterfaces(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", command, err)
 		}
-		if s.record(took, "%d stored: %s, ms", s.stored, command); command == "audit" {
+		s.record(took, "%d stored: %s, ms", s.stored, command)
+		if command == "audit" {
 			s.record(peak, "%d stored: audit, MB resident", s.stored)
 		}
 	}
@@ -195,7 +197,8 @@ func (s *scaling) watched(ctx context.Context, orders int) error {
 			go fetch(watching, s.local.Manifest.ConsoleURL+"/live") //nolint:errcheck // it ends by being cancelled
 		}
 		result, err := load.Run(ctx, s.system, load.Plan{Orders: 2 * orders})
-		if leave(); err != nil {
+		leave()
+		if err != nil {
 			return err
 		}
 		rates[round%2] = append(rates[round%2], result.OrdersPerSecond)

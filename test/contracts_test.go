@@ -67,7 +67,8 @@ func decodeEverywhere(body []byte) (envelope events.Received, decoded []events.E
 		for _, svc := range style.Declarations().Subscribers(envelope.Type) {
 			if handler, ok := svc.HandlerFor(envelope.Type); ok {
 				event, err := handler.Decode(envelope)
-				if decoded = append(decoded, event); err != nil {
+				decoded = append(decoded, event)
+				if err != nil {
 					return envelope, nil, err
 				}
 			}
@@ -127,7 +128,8 @@ func TestImportsKeepToTheLayers(t *testing.T) {
 		require.NoError(t, err)
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
-			if checked++; strings.HasPrefix(rest, "events/") {
+			checked++
+			if strings.HasPrefix(rest, "events/") {
 				require.NotRegexp(t, `^orderflow/|\.`, imported, "%s may use only the standard library", path)
 			}
 			require.NotRegexp(t, `^orderflow/(services|internal|examples|cmd)/`, imported, path)

@@ -44,7 +44,8 @@ func (m *mailServer) converse(conn *textproto.Conn) {
 	defer conn.Close()
 	for reply := "220 ready"; conn.PrintfLine("%s", reply) == nil; {
 		line, err := conn.ReadLine()
-		switch reply = "250 ok"; {
+		reply = "250 ok"
+		switch {
 		case err != nil:
 			return
 		case strings.HasPrefix(line, "RCPT"):

@@ -61,7 +61,8 @@ type cursor struct {
 }
 
 func (c *cursor) advance() error {
-	if c.id = ""; !c.rows.Next() {
+	c.id = ""
+	if !c.rows.Next() {
 		return c.rows.Err()
 	}
 	return c.rows.Scan(append([]any{&c.id}, c.skip...)...)
@@ -84,7 +85,8 @@ func scan(ctx context.Context, system *client.System, ids pq.StringArray, visit 
 		}
 		defer rows.Close()
 		c := &cursor{source: s, rows: rows, skip: s.fields(&Facts{})}
-		if cursors = append(cursors, c); c.advance() != nil {
+		cursors = append(cursors, c)
+		if c.advance() != nil {
 			return fmt.Errorf("reading %s: %w", s.part, rows.Err())
 		}
 	}

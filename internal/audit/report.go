@@ -38,7 +38,8 @@ func NewReport() Report { return Report{Violations: []Violation{}, Counts: map[K
 
 // Add records a violation.
 func (r *Report) Add(kind Kind, id events.OrderID, format string, args ...any) {
-	if r.Counts[kind]++; len(r.Violations) < maxListed {
+	r.Counts[kind]++
+	if len(r.Violations) < maxListed {
 		r.Violations = append(r.Violations, Violation{guaranteeOf[kind], kind, id, fmt.Sprintf(format, args...)})
 	}
 }

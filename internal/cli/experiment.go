@@ -76,7 +76,8 @@ func (c *loadCommand) Run(e *env) error {
 		var finish func()
 		plan.Progress, finish = term.Progress("orders finished", plan.Orders)
 		result, err := load.Run(e, system, plan)
-		if finish(); err != nil {
+		finish()
+		if err != nil {
 			return err
 		}
 		return report(e, c.Output, result, result.Write)

@@ -165,7 +165,8 @@ func (c *listCommand) Run(e *env) error {
 			for _, o := range page.Orders {
 				rows = append(rows, []string{string(o.ID), o.CreatedAt.Local().Format(time.DateTime), string(o.Status), string(o.Reason), events.Money(o.TotalCents), o.Contents()})
 			}
-			if term.Table(out, rows...); page.NextCursor != "" {
+			term.Table(out, rows...)
+			if page.NextCursor != "" {
 				fmt.Fprintln(out, "For more, add --cursor", page.NextCursor)
 			}
 		})

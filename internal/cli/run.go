@@ -117,7 +117,8 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(e *env) error {
-	if c.Service = httpapi.Fold(c.Service); c.Service == manifest.Console {
+	c.Service = httpapi.Fold(c.Service)
+	if c.Service == manifest.Console {
 		return Target{}.with(e, func(stack *client.Stack, _ []*client.System) error { return console.Run(e, stack, c.HTTP()) })
 	}
 	if err := c.Check(c.Service); err != nil {

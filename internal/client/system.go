@@ -53,7 +53,8 @@ func newSystem(m manifest.Manifest, style styles.Style) (_ *System, err error) {
 	}
 	urls := map[string]string{}
 	for _, name := range style.Parts() {
-		if urls[name] = s.Parts[name].DatabaseURL; len(s.Parts[name].URLs) == 0 {
+		urls[name] = s.Parts[name].DatabaseURL
+		if len(s.Parts[name].URLs) == 0 {
 			return nil, fmt.Errorf("the stack's manifest gives no URL for %s in the %s style", name, style)
 		}
 		if s.databases[name], err = postgres.OpenPlain(urls[name]); err != nil {
@@ -161,7 +162,8 @@ func InEachOutbox(systems []*System, change func(*sql.DB) (int64, error)) (total
 	for _, system := range systems {
 		for _, svc := range system.Topology.Services {
 			n, err := change(system.DB(svc.Name))
-			if total += n; err != nil && !NeverStarted(err) {
+			total += n
+			if err != nil && !NeverStarted(err) {
 				return total, fmt.Errorf("%s: %w", svc.Name, err)
 			}
 		}

@@ -56,7 +56,8 @@ func (a *auditor) run(asked bool) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.latest.Busy = false; !skipped {
+	a.latest.Busy = false
+	if !skipped {
 		a.latest = verdict{Report: report, At: time.Now(), Failure: err}
 	}
 }

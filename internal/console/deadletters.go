@@ -54,7 +54,8 @@ func (c *console) replay(e echo.Context) error {
 			return err
 		}
 		n, err := letter.Replay(e.Request().Context())
-		if total += n; err != nil {
+		total += n
+		if err != nil {
 			return err
 		}
 	}

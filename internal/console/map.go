@@ -53,7 +53,8 @@ func (c *console) showMap(e echo.Context) error {
 	if len(c.stack.Manifest.AMQPURLs) > 0 {
 		p.Parts = append(p.Parts, manifest.Broker)
 	}
-	if p.Parts = append(p.Parts, manifest.Postgres); system.Style == styles.Temporal {
+	p.Parts = append(p.Parts, manifest.Postgres)
+	if system.Style == styles.Temporal {
 		p.Parts = append(p.Parts, manifest.Temporal)
 	}
 	return render(c, e, http.StatusOK, "map", page[mapPage]{Title: "Map", Section: "map", Style: system.Style, Data: p})

@@ -126,7 +126,8 @@ func (c *console) readOrder(e echo.Context, id string) (orderPage, error) {
 	emittedBy := map[*trace.Event]*step{}
 	for i, hop := range p.Hops() {
 		s := &step{Hop: hop, Number: i + 1, Cause: emittedBy[hop.Event]}
-		if p.Steps = append(p.Steps, s); s.Cause == nil {
+		p.Steps = append(p.Steps, s)
+		if s.Cause == nil {
 			p.Tree = append(p.Tree, s)
 		} else {
 			s.Cause.Children = append(s.Cause.Children, s)

@@ -60,7 +60,8 @@ func Sequence(t *trace.Trace) template.HTML {
 		} else {
 			r.X, r.Name, r.State, r.Inbox, r.Outbox = xOf(d.Service), d.Handler, d.State, true, len(d.Emitted) > 0
 			r.Label, r.Notes, r.ArrowFrom = hop.Event.Type, d.Notes(), xOf(hop.Event.Service)-xOf(d.Service)
-			if r.Direction = 1; r.ArrowFrom > 0 {
+			r.Direction = 1
+			if r.ArrowFrom > 0 {
 				r.Direction = -1
 			}
 			r.ArrowTo = -r.Direction * boxReach

@@ -74,7 +74,8 @@ func (g *gateway) charge(c echo.Context) error {
 		events.CheckRange("amount_cents", charge.AmountCents, 0, events.MaxTotalCents)); err != nil {
 		return err
 	}
-	if charge.PaymentToken = httpapi.Fold(charge.PaymentToken); charge.PaymentToken == TokenSlow {
+	charge.PaymentToken = httpapi.Fold(charge.PaymentToken)
+	if charge.PaymentToken == TokenSlow {
 		time.Sleep(slowCharge)
 	}
 	return g.answer(c, charge.OrderID, func(a *account) reply { return a.charge(key, charge) })

@@ -63,7 +63,8 @@ func brokerHangs(killTaker bool) func(context.Context, *bench) error {
 		})
 		crash.Go(func() error {
 			return b.each(func(s *side) error {
-				if s.place(ctx, 0, ordinary...); killTaker {
+				s.place(ctx, 0, ordinary...)
+				if killTaker {
 					s.takers[0].Kill()
 				}
 				return nil
@@ -78,7 +79,8 @@ func brokerHangs(killTaker bool) func(context.Context, *bench) error {
 func takerDies(ctx context.Context, b *bench) error {
 	for _, s := range b.sides {
 		rate, err := load.Run(ctx, s.takers[0].system, load.Plan{Orders: 300})
-		if s.OrdersPerSecond = &rate.OrdersPerSecond; err != nil {
+		s.OrdersPerSecond = &rate.OrdersPerSecond
+		if err != nil {
 			return err
 		}
 	}
@@ -119,7 +121,8 @@ func takerDies(ctx context.Context, b *bench) error {
 		outage.Go(func() error {
 			reconnect.Pause(ctx, 3*time.Second)
 			during, err := count(finished)
-			if s.Stalled = new(batchSize - (during - before)); err != nil {
+			s.Stalled = new(batchSize - (during - before))
+			if err != nil {
 				return err
 			}
 			return s.takers[0].Start(ctx)
@@ -128,7 +131,8 @@ func takerDies(ctx context.Context, b *bench) error {
 			return err
 		}
 		left := 0
-		if s.PreparedLeft = &left; s.isVariant { // the count is the server's, and the saga prepares none
+		s.PreparedLeft = &left
+		if s.isVariant { // the count is the server's, and the saga prepares none
 			left, err = count(prepared)
 		}
 		return err

@@ -100,7 +100,8 @@ func (s *side) place(ctx context.Context, taker int, requests ...orders.Request)
 			times[i] = time.Since(began).Seconds() * 1000
 			mu.Lock()
 			defer mu.Unlock()
-			if s.Sent++; err == nil {
+			s.Sent++
+			if err == nil {
 				s.Accepted++
 			}
 		})

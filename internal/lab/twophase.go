@@ -86,7 +86,8 @@ func (c *coordinator) transact(ctx context.Context, place service.Step) error {
 			_, err = conn.ExecContext(ctx, `PREPARE TRANSACTION `+pq.QuoteLiteral(branchID(order, name)))
 		}
 	}
-	if release(); err == nil { // the point of no return
+	release()
+	if err == nil { // the point of no return
 		_, err = c.log.ExecContext(ctx, `UPDATE decision_log SET commit = true WHERE order_id = $1`, order)
 	}
 	return errors.Join(err, c.resolve(ctx, order))

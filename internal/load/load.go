@@ -155,7 +155,8 @@ func await(ctx context.Context, system *client.System, plan Plan, began time.Tim
 		if time.Since(moved) > patience {
 			return fmt.Errorf("no order has finished for %s, and %d are waiting; `orderflow status` shows where", patience, unfinished)
 		}
-		if pause = time.Second; unfinished < 1000 {
+		pause = time.Second
+		if unfinished < 1000 {
 			pause = 100 * time.Millisecond
 		}
 	}

@@ -131,7 +131,8 @@ func (p *Postgres) open(ctx context.Context) (err error) {
 	var installed []string
 	for _, p.bin = range programs.PostgreSQL.Installations() {
 		version, _ := p.command(ctx, "postgres", "--version").Output() // one that cannot run does not fit
-		if installed = append(installed, majorVersion.FindString(string(version))); installed[len(installed)-1] == needed {
+		installed = append(installed, majorVersion.FindString(string(version)))
+		if installed[len(installed)-1] == needed {
 			return nil
 		}
 	}

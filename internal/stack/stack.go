@@ -92,7 +92,8 @@ func With(ctx context.Context, options Options, use func(*Stack, *client.Stack) 
 
 func (s *Stack) start(ctx context.Context) (err error) {
 	s.Replicas, s.Settings.Namespace = max(s.Replicas, 1), cmp.Or(s.Settings.Namespace, styles.DefaultNamespace)
-	if s.Styles = slices.Compact(slices.Sorted(slices.Values(s.Styles))); len(s.Styles) == 0 {
+	s.Styles = slices.Compact(slices.Sorted(slices.Values(s.Styles)))
+	if len(s.Styles) == 0 {
 		s.Styles = []styles.Style{styles.Choreography}
 	}
 	if s.Executable == "" {

@@ -36,7 +36,8 @@ const DefaultNamespace = "orderflow"
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (s *Style) UnmarshalText(text []byte) error {
-	if *s = Style(strings.ToLower(strings.TrimSpace(string(text)))); !slices.Contains(All, *s) {
+	*s = Style(strings.ToLower(strings.TrimSpace(string(text))))
+	if !slices.Contains(All, *s) {
 		return fmt.Errorf("%q is not a style; choose from %v", text, All)
 	}
 	return nil

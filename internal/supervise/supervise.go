@@ -164,7 +164,8 @@ func (p *Process) read(output *os.File, drained chan<- struct{}) {
 	defer output.Close()
 	for lines := bufio.NewReader(output); ; {
 		line, err := lines.ReadString('\n')
-		if line = strings.TrimRight(line, "\r\n"); line != "" {
+		line = strings.TrimRight(line, "\r\n")
+		if line != "" {
 			p.record(line)
 		}
 		if err != nil {

@@ -59,7 +59,8 @@ func (p *Proxy) connect(client net.Conn) {
 		return
 	}
 	l := &link{client: client, server: server}
-	if p.links = append(p.links, l); p.refused {
+	p.links = append(p.links, l)
+	if p.refused {
 		l.close()
 	}
 	go l.carry(server, client)

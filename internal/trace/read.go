@@ -107,7 +107,8 @@ func inEachService[Row any](t *Trace, system *client.System, read func(postgres.
 			rows, err := read(system.DB(svc.Name))
 			mu.Lock()
 			defer mu.Unlock()
-			if byService[svc.Name] = rows; err != nil && !client.NeverStarted(err) && !slices.Contains(t.Unreadable, svc.Name) {
+			byService[svc.Name] = rows
+			if err != nil && !client.NeverStarted(err) && !slices.Contains(t.Unreadable, svc.Name) {
 				t.Unreadable = append(t.Unreadable, svc.Name)
 			}
 		})
@@ -142,7 +143,8 @@ func collect(system *client.System, outboxes map[string][]outboxRow) (all []*Eve
 				foreign = append(foreign, event)
 				continue
 			}
-			if event.Outbox = progress; row.published != nil {
+			event.Outbox = progress
+			if row.published != nil {
 				event.Outbox.finish(row.created, *row.published)
 				if row.waitingAgain {
 					event.Outbox.State = progress.State
@@ -182,7 +184,8 @@ func deliver(system *client.System, event *Event, handled map[place]inboxRow, pa
 			delivery.finish(event.Outbox.At, row.handled)
 			delivery.Duplicates = row.duplicates
 		} else if delivery.State == "" {
-			if delivery.State = Queued; event.Outbox.State != Done {
+			delivery.State = Queued
+			if event.Outbox.State != Done {
 				delivery.State = Pending
 			}
 		}
@@ -209,7 +212,8 @@ func (t *Trace) link(all []*Event) {
 		event := all[next]
 		all = slices.Delete(all, next, next+1)
 		cause := linked[event.CausationID]
-		if linked[event.ID] = event; cause == nil {
+		linked[event.ID] = event
+		if cause == nil {
 			t.Events = append(t.Events, event)
 			continue
 		}

@@ -31,7 +31,8 @@ func (t *Trace) explain(ctx context.Context, system *client.System, state func()
 		}
 	}
 	for event := range t.All() {
-		if failing(event, event.Service, event.Outbox); event.Outbox.State == Pending {
+		failing(event, event.Service, event.Outbox)
+		if event.Outbox.State == Pending {
 			say("%s waits in the outbox of %s: %s.", event.Type, event.Service, because(event.Service))
 		}
 		for _, delivery := range event.Deliveries {

@@ -30,7 +30,8 @@ func TestSagaSendsItsCommandsInOrderAndCompensatesInReverse(t *testing.T) {
 		var sent []string
 		for _, event := range heard {
 			var command events.Event
-			if saga, command = saga.Next(event); command != nil {
+			saga, command = saga.Next(event)
+			if command != nil {
 				sent = append(sent, command.Type())
 			}
 		}

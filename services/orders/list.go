@@ -32,7 +32,8 @@ type Query struct {
 // ParseQuery reads a Query as people type it. Each part is optional.
 func ParseQuery(status, limit, cursor string) (q Query, err error) {
 	const maxLimit = 1000
-	if q.Status = Status(httpapi.Fold(status)); q.Status != "" && !slices.Contains(Statuses, q.Status) {
+	q.Status = Status(httpapi.Fold(status))
+	if q.Status != "" && !slices.Contains(Statuses, q.Status) {
 		return q, httpapi.Refuse(http.StatusBadRequest, "status must be one of %v", Statuses).At("status")
 	}
 	if q.Limit, err = strconv.Atoi(cmp.Or(strings.TrimSpace(limit), "50")); err != nil || q.Limit < 1 || q.Limit > maxLimit {

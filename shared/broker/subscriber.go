@@ -63,7 +63,8 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 			out <- msg
 			go func() { open.settled <- settlement{delivery.DeliveryTag, reconnect.Acked(msg)} }()
 		case result := <-open.settled:
-			if open.results = append(open.results, result); flush == nil {
+			open.results = append(open.results, result)
+			if flush == nil {
 				flush = time.After(ackDelay)
 			}
 		case <-flush:

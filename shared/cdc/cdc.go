@@ -97,7 +97,8 @@ func (r *relay) forward(changes <-chan change, out chan<- *message.Message, conf
 	var rows []outbox.Row
 	var upTo pglogrepl.LSN
 	for c := range changes {
-		if upTo = max(upTo, c.upTo); c.row != nil {
+		upTo = max(upTo, c.upTo)
+		if c.row != nil {
 			rows = append(rows, *c.row)
 		}
 		if len(changes) > 0 && len(rows) < outbox.BatchSize {

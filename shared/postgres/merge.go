@@ -92,7 +92,8 @@ func runOnce(ctx context.Context, db Querier, query string, parameters [][]any, 
 		if s == nil {
 			return fmt.Errorf("a merged statement returned the key %q, which nobody asked for", key)
 		}
-		if s.found = true; len(s.columns) > 0 {
+		s.found = true
+		if len(s.columns) > 0 {
 			if err := rows.Scan(append([]any{ignored{}}, s.columns...)...); err != nil {
 				return err
 			}

@@ -50,7 +50,8 @@ func (p *process) readyz(c echo.Context) error {
 		InFlight:  p.inFlight.Load(),
 	}
 	takesRequests := p.Role != RoleForwarder && len(p.service.Triggers) > 0
-	if state.Ready = state.Database && (state.Connected || takesRequests); !state.Ready {
+	state.Ready = state.Database && (state.Connected || takesRequests)
+	if !state.Ready {
 		return c.JSON(http.StatusServiceUnavailable, state)
 	}
 	return c.JSON(http.StatusOK, state)

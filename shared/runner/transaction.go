@@ -69,7 +69,8 @@ func (s *store) fill(tx *sql.Tx, group []*work) error {
 func waves(group []*work, claims inbox.Claims) (all [][]func(postgres.Querier) error) {
 	wave := 0
 	for i, w := range group {
-		if wave++; i == 0 || w.cause == nil || w.subject() != group[i-1].subject() {
+		wave++
+		if i == 0 || w.cause == nil || w.subject() != group[i-1].subject() {
 			wave = 0
 		}
 		if wave == len(all) {

@@ -35,7 +35,8 @@ func Setup(ctx context.Context, name string) (flush func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if exporting = provider != nil; exporting {
+	exporting = provider != nil
+	if exporting {
 		otel.SetTracerProvider(provider)
 	}
 	return func() {
