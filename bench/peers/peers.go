@@ -125,7 +125,7 @@ func (s *shop) handle(ctx context.Context, svc service.Service, body []byte, ded
 	if deduplicate {
 		key = &inbox.Key{EventID: envelope.ID, Handler: handler.Name}
 	}
-	err = reconnect.Until(ctx, "run "+handler.Name, func(context.Context) error {
+	err = reconnect.Until(ctx, "run "+handler.Name, func() error {
 		step, err := handler.Prepare(context.Background(), s.databases[svc.Name], event)
 		if err == nil {
 			emitted, err = s.commit(context.Background(), svc.Name, key, step)

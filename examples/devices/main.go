@@ -3,7 +3,8 @@
 //
 // It needs two empty databases and a broker:
 //
-//	REGISTRY_DATABASE_URL=postgres://... DASHBOARD_DATABASE_URL=postgres://... AMQP_URL=amqp://... go run ./examples/devices
+//	REGISTRY_DATABASE_URL=postgres://... DASHBOARD_DATABASE_URL=postgres://... AMQP_URL=amqp://... \
+//		go run ./examples/devices
 package main
 
 import (
@@ -36,7 +37,11 @@ func main() {
 
 // run keeps both services in one process for brevity. Each could as well have its own.
 func run(ctx context.Context, setting func(string) string) error {
-	topology := service.Topology{Exchange: "devices", Services: []service.Service{registry.Service(), dashboard.Service()}}
+	topology := service.Topology{
+		Exchange: "devices",
+		Services: []service.Service{registry.Service(), dashboard.Service()},
+	}
+	addresses := []string{"127.0.0.1:8201", "127.0.0.1:8202"}
 	services, ctx := errgroup.WithContext(ctx)
 	for i, svc := range topology.Services {
 		services.Go(func() error {
@@ -46,7 +51,7 @@ func run(ctx context.Context, setting func(string) string) error {
 			}
 			prefix := strings.ToUpper(svc.Name)
 			return runner.Run(ctx, svc, runner.Config{
-				HTTP:        httpapi.Config{Listen: cmp.Or(setting(prefix+"_LISTEN"), []string{"127.0.0.1:8201", "127.0.0.1:8202"}[i])},
+				HTTP:        httpapi.Config{Listen: cmp.Or(setting(prefix+"_LISTEN"), addresses[i])},
 				DatabaseURL: setting(prefix + "_DATABASE_URL"),
 				Topology:    topology,
 				Transport:   transport,

@@ -4,7 +4,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"orderflow/internal/client"
-	"orderflow/internal/styles"
 	"orderflow/internal/term"
 )
 
@@ -62,9 +60,15 @@ func usage(format string, args ...any) error { return usageError{fmt.Errorf(form
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	var root commands
 	helped := false
-	parser := kong.Must(&root, kong.Name("orderflow"), kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }),
+	parser := kong.Must(&root,
+		kong.Name("orderflow"),
 		kong.Description("An order system built on the transactional outbox and sagas. Start with `orderflow demo`."),
-		kong.DefaultEnvars("ORDERFLOW"), kong.Vars{"dir": defaultDir()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}))
+		kong.Writers(stdout, stderr),
+		kong.Exit(func(int) { helped = true }),
+		kong.DefaultEnvars("ORDERFLOW"),
+		kong.Vars{"dir": defaultDir()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
+	)
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(len(args), 1):], "--help")
 	}
@@ -97,48 +101,4 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func defaultDir() string {
 	home, _ := os.UserHomeDir() // with none, the working folder serves
 	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "orderflow")
-}
-
-// Output is the flag of every command that reports.
-type Output struct {
-	JSON bool `name:"json" help:"Print JSON alone on standard output."`
-}
-
-func report[T any](e *env, o Output, value T, text func(io.Writer)) error {
-	if !o.JSON {
-		text(e.stdout)
-		return nil
-	}
-	encoder := json.NewEncoder(e.stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-// narration is where a command talks while it works.
-func (o Output) narration(e *env) io.Writer {
-	if o.JSON {
-		return e.stderr
-	}
-	return e.stdout
-}
-
-// Target is the flags of every command that reaches a running stack.
-type Target struct {
-	Style styles.Style `help:"One style of a stack that runs several."`
-	Output
-}
-
-// with calls use on the running stack, and on the chosen style or else all.
-func (t Target) with(e *env, use func(*client.Stack, []*client.System) error) error {
-	stack, err := client.Open(e, e.dir)
-	if err != nil {
-		return err
-	}
-	defer stack.Close()
-	systems, err := stack.Select(t.Style)
-	if err != nil {
-		return err
-	}
-	return use(stack, systems)
 }

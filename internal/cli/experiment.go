@@ -83,7 +83,8 @@ func (c *loadCommand) Run(e *env) error {
 		return report(e, c.Output, result, result.Write)
 	}
 	if wiring := (serve.Wiring{Relay: c.Relay, Transport: c.Transport}); wiring != (serve.Wiring{}) {
-		options := stack.Options{Styles: []styles.Style{cmp.Or(c.Style, styles.Choreography)}, Settings: serve.Settings{Wiring: wiring}}
+		style := cmp.Or(c.Style, styles.Choreography)
+		options := stack.Options{Styles: []styles.Style{style}, Settings: serve.Settings{Wiring: wiring}}
 		return start(e, options, func(_ *stack.Stack, reach *client.Stack) error { return drive(reach.Systems[0]) })
 	}
 	return c.with(e, func(_ *client.Stack, systems []*client.System) error { return drive(systems[0]) })
@@ -115,7 +116,8 @@ func (c *chaosCommand) Run(e *env) error {
 	}
 	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
 		out := c.narration(e)
-		fmt.Fprintf(out, "%s and %s, with --seed %d\n\n", term.Count(plan.Orders, "order"), term.Count(min(plan.Faults, plan.Orders), "fault"), plan.Seed)
+		fmt.Fprintf(out, "%s and %s, with --seed %d\n\n",
+			term.Count(plan.Orders, "order"), term.Count(min(plan.Faults, plan.Orders), "fault"), plan.Seed)
 		result, err := chaos.Run(e, local, reach.Systems[0], plan, out)
 		if err != nil {
 			return err

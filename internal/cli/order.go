@@ -1,15 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"io"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"orderflow/internal/client"
@@ -56,68 +51,13 @@ func (w Waiting) finish(e *env, o Output, system *client.System, order orders.Or
 		ctx, cancel := context.WithTimeout(e, w.Timeout)
 		defer cancel()
 		if order, err = system.Await(ctx, id); ctx.Err() != nil {
-			return fmt.Errorf("the order is unfinished after %s; `orderflow trace %s` says where it waits", w.Timeout, id)
+			return fmt.Errorf("the order is unfinished after %s; `orderflow trace %s` says where it waits",
+				w.Timeout, id)
 		} else if err != nil {
 			return err
 		}
 	}
 	return report(e, o, order, func(out io.Writer) { writeOrder(out, order) })
-}
-
-type placeCommand struct {
-	Item           []string `placeholder:"SKU[:QUANTITY]" sep:"none" xor:"source" help:"An item; repeat for more. The default is one book."`
-	Email          string   `default:"customer@example.com" help:"The customer's e-mail address."`
-	Address        string   `default:"1 Main St, Springfield" help:"The shipping address."`
-	Token          string   `default:"tok_ok" help:"The payment token, such as tok_declined or tok_lost_reply."`
-	File           string   `placeholder:"FILE" xor:"source" help:"The whole order as JSON, as POST /orders takes it; - for standard input."`
-	IdempotencyKey string   `placeholder:"KEY" help:"Placing the same order again with the same key returns the first."`
-	Waiting
-	Target
-}
-
-func (c *placeCommand) Run(e *env) error {
-	request, err := c.request()
-	if err != nil {
-		return err
-	}
-	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
-		order, err := systems[0].Place(e, request, cmp.Or(c.IdempotencyKey, rand.Text()))
-		if err != nil {
-			return err
-		}
-		return c.finish(e, c.Output, systems[0], order)
-	})
-}
-
-func (c *placeCommand) request() (request orders.Request, err error) {
-	if c.File != "" {
-		file := os.Stdin
-		if c.File != "-" {
-			if file, err = os.Open(c.File); err != nil {
-				return request, err
-			}
-			defer file.Close()
-		}
-		if request, err = httpapi.Decode[orders.Request](file); err != nil {
-			err = fmt.Errorf("%s: %w", c.File, err)
-		}
-		return request, err
-	}
-	request = orders.Request{CustomerEmail: c.Email, ShippingAddress: c.Address, PaymentToken: c.Token}
-	if len(c.Item) == 0 {
-		c.Item = []string{"book"}
-	}
-	for _, text := range c.Item {
-		item := events.Item{SKU: text, Quantity: 1}
-		if at := strings.LastIndex(text, ":"); at >= 0 {
-			item.SKU = text[:at]
-			if item.Quantity, err = strconv.ParseInt(strings.TrimSpace(text[at+1:]), 10, 64); err != nil {
-				return request, usage("--item %q: write the quantity as a whole number, as in book:2", text)
-			}
-		}
-		request.Items = append(request.Items, item)
-	}
-	return request, nil
 }
 
 type showCommand struct{ OneOrder }
@@ -163,7 +103,10 @@ func (c *listCommand) Run(e *env) error {
 		return report(e, c.Output, page, func(out io.Writer) {
 			rows := [][]string{{"id", "placed", "status", "reason", "total", "items"}}
 			for _, o := range page.Orders {
-				rows = append(rows, []string{string(o.ID), o.CreatedAt.Local().Format(time.DateTime), string(o.Status), string(o.Reason), events.Money(o.TotalCents), o.Contents()})
+				rows = append(rows, []string{
+					string(o.ID), o.CreatedAt.Local().Format(time.DateTime), string(o.Status), string(o.Reason),
+					events.Money(o.TotalCents), o.Contents(),
+				})
 			}
 			term.Table(out, rows...)
 			if page.NextCursor != "" {
@@ -177,6 +120,7 @@ func writeOrder(out io.Writer, o orders.Order) {
 	term.Table(out, slices.DeleteFunc([][]string{
 		{"order", string(o.ID)}, {"status", string(o.Status)}, {"reason", string(o.Reason)},
 		{"steps", fmt.Sprintf("payment %s, fulfillment %s", o.Steps.Payment, o.Steps.Fulfillment)},
-		{"items", o.Contents()}, {"total", events.Money(o.TotalCents)}, {"customer", o.CustomerEmail}, {"address", o.ShippingAddress},
+		{"items", o.Contents()}, {"total", events.Money(o.TotalCents)},
+		{"customer", o.CustomerEmail}, {"address", o.ShippingAddress},
 	}, func(row []string) bool { return row[1] == "" })...)
 }

@@ -4,22 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/http"
 	"slices"
 	"strings"
 
 	"orderflow/internal/client"
-	"orderflow/internal/console"
 	"orderflow/internal/demo"
-	"orderflow/internal/manifest"
 	"orderflow/internal/programs"
 	"orderflow/internal/serve"
 	"orderflow/internal/stack"
 	"orderflow/internal/styles"
 	"orderflow/internal/term"
-	"orderflow/shared/httpapi"
-	"orderflow/shared/runner"
 )
 
 // start brings a stack up for the time of use.
@@ -57,7 +51,8 @@ func (c *upCommand) Validate() error {
 
 func (c *upCommand) Run(e *env) error {
 	options := stack.Options{
-		Dir: e.dir, Styles: c.Style, Port: c.Port, Replicas: c.Replicas, PostgresURL: c.PostgresURL, Settings: c.Settings, Console: true, Log: e.stdout,
+		Dir: e.dir, Styles: c.Style, Port: c.Port, Replicas: c.Replicas, PostgresURL: c.PostgresURL,
+		Settings: c.Settings, Console: true, Log: e.stdout,
 	}
 	return start(e, options, func(local *stack.Stack, _ *client.Stack) error { return keep(e, e.stdout, local) })
 }
@@ -71,7 +66,8 @@ func keep(e *env, out io.Writer, local *stack.Stack) error {
 	fmt.Fprintln(out, "\n"+term.Good("The stack is ready.")+" Ctrl-C stops it.")
 	rows := [][]string{{"  console", local.Manifest.ConsoleURL}}
 	for _, style := range local.Styles {
-		rows = append(rows, []string{"  orders API", local.Manifest.Styles[style]["orders"].URLs[0] + "/orders (" + string(style) + ")"})
+		url := local.Manifest.Styles[style]["orders"].URLs[0]
+		rows = append(rows, []string{"  orders API", url + "/orders (" + string(style) + ")"})
 	}
 	term.Table(out, append(rows, []string{"  try", "orderflow" + dir + " order place --item book --wait"})...)
 	fmt.Fprintln(out)
@@ -88,7 +84,9 @@ type demoCommand struct {
 }
 
 func (c *demoCommand) Run(e *env) error {
-	options := stack.Options{Styles: []styles.Style{c.Style}, Settings: serve.Settings{Wiring: c.Wiring}, Console: c.Keep}
+	options := stack.Options{
+		Styles: []styles.Style{c.Style}, Settings: serve.Settings{Wiring: c.Wiring}, Console: c.Keep,
+	}
 	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
 		out := c.narration(e)
 		result, err := demo.Run(e, reach, out)
@@ -111,49 +109,20 @@ func writeNextSteps(out io.Writer) {
 		[]string{"   orderflow lab", "what goes wrong without the outbox"})
 }
 
-type serveCommand struct {
-	Service string `arg:"" help:"orders, billing, fulfillment, notifications, orchestrator, gateway or console."`
-	serve.Options
-}
-
-func (c *serveCommand) Run(e *env) error {
-	c.Service = httpapi.Fold(c.Service)
-	if c.Service == manifest.Console {
-		return Target{}.with(e, func(stack *client.Stack, _ []*client.System) error { return console.Run(e, stack, c.HTTP()) })
-	}
-	if err := c.Check(c.Service); err != nil {
-		return usageError{err}
-	}
-	return serve.Run(e, c.Service, c.Options)
-}
-
 type installCommand struct {
 	Programs []string `arg:"" optional:"" enum:"postgresql,rabbitmq-server,temporalio-cli" help:"Any of ${enum}. The default is the first two."`
 }
 
 func (c *installCommand) Run(e *env) error {
+	if len(c.Programs) == 0 {
+		c.Programs = []string{programs.PostgreSQL.Conda, programs.RabbitMQ.Conda}
+	}
 	for _, program := range []programs.Program{programs.PostgreSQL, programs.RabbitMQ, programs.Temporal} {
-		if slices.Contains(c.Programs, program.Conda) || (len(c.Programs) == 0 && program.Conda != programs.Temporal.Conda) {
+		if slices.Contains(c.Programs, program.Conda) {
 			if err := program.Install(e, e.stderr); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-type readyCommand struct {
-	Listen string `default:"127.0.0.1:8080" help:"The address that the service listens on."`
-}
-
-func (c *readyCommand) Run(e *env) error {
-	host, port, err := net.SplitHostPort(c.Listen)
-	if err != nil {
-		return usage("--listen: %w", err)
-	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	_, err = httpapi.Call[runner.Readiness](e, httpapi.Client{URL: "http://" + net.JoinHostPort(host, port)}, httpapi.Request{Method: http.MethodGet, Path: "/readyz"})
-	return err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -41,19 +42,29 @@ func (c *compareCommand) Run(e *env) error {
 		return usage("--out: %w", err)
 	}
 
-	options := stack.Options{Styles: []styles.Style{styles.Choreography, styles.Orchestration}, Settings: serve.Settings{TemporalAddress: c.TemporalAddress}}
+	options := stack.Options{
+		Styles:   []styles.Style{styles.Choreography, styles.Orchestration},
+		Settings: serve.Settings{TemporalAddress: c.TemporalAddress},
+	}
 	flag := "--no-temporal"
-	if available := c.TemporalAddress != "" || len(programs.Temporal.Installations()) > 0; (c.Temporal == nil && available) || (c.Temporal != nil && *c.Temporal) {
+	available := c.TemporalAddress != "" || len(programs.Temporal.Installations()) > 0
+	if *cmp.Or(c.Temporal, &available) {
 		options.Styles, flag = styles.All, "--temporal"
 	}
 	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
-		result, err := compare.Run(e, local, reach, compare.Plan{Rounds: c.Rounds, Orders: c.Orders, Seed: c.Seed}, e.stderr)
+		plan := compare.Plan{Rounds: c.Rounds, Orders: c.Orders, Seed: c.Seed}
+		result, err := compare.Run(e, local, reach, plan, e.stderr)
 		if err != nil {
 			return err
 		}
-		result.Command = fmt.Sprintf("orderflow compare --rounds %d --orders %d --seed %d %s", c.Rounds, c.Orders, c.Seed, flag)
+		result.Command = fmt.Sprintf("orderflow compare --rounds %d --orders %d --seed %d %s",
+			c.Rounds, c.Orders, c.Seed, flag)
 		var page bytes.Buffer
-		if err := errors.Join(report(e, c.Output, result, result.Write), result.WriteHTML(&page), os.WriteFile(c.Out, page.Bytes(), 0o644)); err != nil {
+		if err := errors.Join(
+			report(e, c.Output, result, result.Write),
+			result.WriteHTML(&page),
+			os.WriteFile(c.Out, page.Bytes(), 0o644),
+		); err != nil {
 			return err
 		}
 		fmt.Fprintln(e.stderr, "\nThe page, with charts and diagrams:", c.Out)
@@ -81,7 +92,8 @@ func (c *labCommand) Run(e *env) error {
 	if err != nil {
 		return usageError{err}
 	}
-	fmt.Fprintf(c.narration(e), "%s: %s\n%s\nRunning it beside the default, under the same fault...\n\n", term.Bold(experiment.Name), experiment.Shows, experiment.Explanation)
+	fmt.Fprintf(c.narration(e), "%s: %s\n%s\nRunning it beside the default, under the same fault...\n\n",
+		term.Bold(experiment.Name), experiment.Shows, experiment.Explanation)
 	result, err := experiment.Run(e, "")
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func Connect(m manifest.Manifest) (*Stack, error) {
 		s.Systems = append(s.Systems, system)
 	}
 	if len(s.Systems) == 0 {
-		return nil, fmt.Errorf("the stack's manifest lists no style")
+		return nil, errors.New("the stack's manifest lists no style")
 	}
 	return s, nil
 }
@@ -75,7 +75,8 @@ func (s *Stack) Select(style styles.Style) ([]*System, error) {
 	if i := slices.IndexFunc(s.Systems, func(system *System) bool { return system.Style == style }); i >= 0 {
 		return s.Systems[i : i+1], nil
 	}
-	return nil, httpapi.Refuse(http.StatusNotFound, "this stack does not run the %s style; it runs %v", style, slices.Sorted(maps.Keys(s.Manifest.Styles)))
+	return nil, httpapi.Refuse(http.StatusNotFound, "this stack does not run the %s style; it runs %v",
+		style, slices.Sorted(maps.Keys(s.Manifest.Styles)))
 }
 
 // Processes lists the supervised processes, if the stack is a local one.
@@ -85,15 +86,18 @@ func (s *Stack) Processes(ctx context.Context) ([]manifest.Process, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	return httpapi.Call[[]manifest.Process](ctx, s.supervisor(), httpapi.Request{Method: http.MethodGet, Path: "/processes"})
+	request := httpapi.Request{Method: http.MethodGet, Path: "/processes"}
+	return httpapi.Call[[]manifest.Process](ctx, s.supervisor(), request)
 }
 
 // Fault stops, starts or kills a part.
 func (s *Stack) Fault(ctx context.Context, fault manifest.Fault) error {
 	if s.Manifest.Supervisor == nil {
-		return httpapi.Refuse(http.StatusConflict, "faults need a stack run by `orderflow up`; under compose, use `docker compose stop`, `start` or `kill`")
+		return httpapi.Refuse(http.StatusConflict,
+			"faults need a stack run by `orderflow up`; under compose, use `docker compose stop`, `start` or `kill`")
 	}
-	_, err := httpapi.Call[manifest.Fault](ctx, s.supervisor(), httpapi.Request{Method: http.MethodPost, Path: "/faults", Body: fault})
+	request := httpapi.Request{Method: http.MethodPost, Path: "/faults", Body: fault}
+	_, err := httpapi.Call[manifest.Fault](ctx, s.supervisor(), request)
 	return err
 }
 

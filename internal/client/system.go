@@ -3,19 +3,14 @@ package client
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"sync/atomic"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	temporal "go.temporal.io/sdk/client"
 
-	"orderflow/internal/gateway"
 	"orderflow/internal/manifest"
 	"orderflow/internal/styles"
 	"orderflow/services/orders"
@@ -30,8 +25,6 @@ import (
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
 )
-
-const callTimeout = 10 * time.Second
 
 // System is one style's services within a stack.
 type System struct {
@@ -95,30 +88,6 @@ func (s *System) Through(part, url string) *System {
 // DB returns the database of a service or of the gateway.
 func (s *System) DB(part string) *sql.DB { return s.databases[part] }
 
-// Call sends a request to a part, trying its replicas in turn until one answers.
-func Call[T any](ctx context.Context, s *System, part string, request httpapi.Request) (answer T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	urls, first := s.Parts[part].URLs, int(s.nextReplica.Add(1))
-	for i := range urls {
-		answer, err = httpapi.Call[T](ctx, httpapi.Client{URL: urls[(first+i)%len(urls)], Token: s.token}, request)
-		if !Unreachable(err) {
-			return answer, err
-		}
-	}
-	return answer, fmt.Errorf("%s is down: %w", part, err)
-}
-
-// Place places an order. key is its Idempotency-Key, which makes trying another replica safe.
-func (s *System) Place(ctx context.Context, request orders.Request, key string) (orders.Order, error) {
-	return Call[orders.Order](ctx, s, "orders", httpapi.Request{Method: http.MethodPost, Path: "/orders", Body: request, IdempotencyKey: key})
-}
-
-// Cancel asks for an order to be cancelled.
-func (s *System) Cancel(ctx context.Context, id events.OrderID) (orders.Order, error) {
-	return Call[orders.Order](ctx, s, "orders", httpapi.Request{Method: http.MethodPost, Path: "/orders/" + string(id) + "/cancel"})
-}
-
 // Order reads an order.
 func (s *System) Order(ctx context.Context, id events.OrderID) (orders.Order, error) {
 	return orders.Find(ctx, s.DB("orders"), id)
@@ -137,26 +106,6 @@ func (s *System) Await(ctx context.Context, id events.OrderID) (orders.Order, er
 	}
 }
 
-// Supply adds a product to the catalogue and sets its stock.
-func (s *System) Supply(ctx context.Context, sku string, priceCents, available int64) error {
-	type product struct {
-		Name       string `json:"name"`
-		PriceCents int64  `json:"price_cents"`
-	}
-	type stock struct {
-		Available int64 `json:"available"`
-	}
-	_, productErr := Call[product](ctx, s, "orders", httpapi.Request{Method: http.MethodPut, Path: "/products/" + url.PathEscape(sku), Body: product{sku, priceCents}})
-	_, stockErr := Call[stock](ctx, s, "fulfillment", httpapi.Request{Method: http.MethodPut, Path: "/stock/" + url.PathEscape(sku), Body: stock{available}})
-	return errors.Join(productErr, stockErr)
-}
-
-// RepairRefunds ends the failures that tok_refund_fails began.
-func (s *System) RepairRefunds(ctx context.Context) error {
-	_, err := Call[gateway.Repaired](ctx, s, manifest.Gateway, httpapi.Request{Method: http.MethodPost, Path: "/refunds/repair"})
-	return err
-}
-
 // InEachOutbox adds up what change does in every service's database.
 func InEachOutbox(systems []*System, change func(*sql.DB) (int64, error)) (total int64, _ error) {
 	for _, system := range systems {
@@ -173,27 +122,9 @@ func InEachOutbox(systems []*System, change func(*sql.DB) (int64, error)) (total
 
 // Redeliver publishes one of an order's events again, or all of them if eventID is empty.
 func (s *System) Redeliver(ctx context.Context, id events.OrderID, eventID string) (int64, error) {
-	return InEachOutbox([]*System{s}, func(db *sql.DB) (int64, error) { return outbox.Redeliver(ctx, db, string(id), eventID) })
-}
-
-// WorkflowRunning says whether Temporal has, or cannot deny having, a workflow under way for the order.
-func (s *System) WorkflowRunning(ctx context.Context, id events.OrderID) bool {
-	if s.temporal == nil {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	described, err := s.temporal.DescribeWorkflow(ctx, string(id), "")
-	if _, unknown := errors.AsType[*serviceerror.NotFound](err); unknown {
-		return false
-	}
-	return err != nil || described.Status == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
-}
-
-// TemporalUp says whether the system's Temporal server answers.
-func (s *System) TemporalUp(ctx context.Context) bool {
-	_, err := s.temporal.CheckHealth(ctx, nil)
-	return err == nil
+	return InEachOutbox([]*System{s}, func(db *sql.DB) (int64, error) {
+		return outbox.Redeliver(ctx, db, string(id), eventID)
+	})
 }
 
 // Locate finds which of the systems holds an order.

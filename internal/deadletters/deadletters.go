@@ -52,10 +52,14 @@ func prefix(style styles.Style, service string) string {
 }
 
 func read(ctx context.Context, system *client.System, service, body, where string, arg int64) ([]Letter, error) {
-	letters, err := postgres.All(ctx, system.DB(service), func(l *Letter) []any {
-		return []any{&l.seq, &l.Side, &l.Type, &l.EventID, &l.OrderID, &l.Error, &l.Attempts, postgres.AsJSON(&l.DeadAt), &l.Raw}
-	}, `SELECT seq, CASE WHEN received IS NULL THEN 'publish' ELSE 'handle' END, type, event_id, aggregate, last_error, attempts, to_json(dead_at), `+
-		body+` FROM outbox WHERE `+where, arg)
+	fields := func(l *Letter) []any {
+		return []any{
+			&l.seq, &l.Side, &l.Type, &l.EventID, &l.OrderID, &l.Error, &l.Attempts, postgres.AsJSON(&l.DeadAt), &l.Raw,
+		}
+	}
+	letters, err := postgres.All(ctx, system.DB(service), fields, `
+		SELECT seq, CASE WHEN received IS NULL THEN 'publish' ELSE 'handle' END, type, event_id, aggregate,
+			last_error, attempts, to_json(dead_at), `+body+` FROM outbox WHERE `+where, arg)
 	if client.NeverStarted(err) {
 		return nil, nil
 	}
@@ -71,7 +75,8 @@ func List(ctx context.Context, systems []*client.System, limit int64) ([]Letter,
 	all := []Letter{}
 	for _, system := range systems {
 		for _, svc := range system.Topology.Services {
-			letters, err := read(ctx, system, svc.Name, `NULL::bytea`, `dead_at IS NOT NULL ORDER BY seq LIMIT $1`, limit)
+			const oldest = `dead_at IS NOT NULL ORDER BY seq LIMIT $1`
+			letters, err := read(ctx, system, svc.Name, `NULL::bytea`, oldest, limit)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", svc.Name, err)
 			}
@@ -102,7 +107,8 @@ func Find(ctx context.Context, systems []*client.System, id string) (Letter, err
 			}
 		}
 	}
-	return Letter{}, httpapi.Refuse(http.StatusNotFound, "there is no dead letter %q; `orderflow dlq list` shows them", id)
+	return Letter{}, httpapi.Refuse(http.StatusNotFound,
+		"there is no dead letter %q; `orderflow dlq list` shows them", id)
 }
 
 // Replay tries the message again, and returns 0 if that was done already. It is safe at any time:
@@ -140,7 +146,8 @@ func (l Letter) Discard(ctx context.Context, force bool) error {
 	if id, notAnOrder := httpapi.OrderID("subject", l.OrderID); notAnOrder == nil && !force {
 		order, err := l.system.Order(ctx, id)
 		if err == nil && (!order.Status.Final() || l.Service == "notifications") {
-			return httpapi.Refuse(http.StatusConflict, "order %s (%s) may need this message to finish or to get its e-mail: replay it, or discard it with --force", id, order.Status)
+			return httpapi.Refuse(http.StatusConflict, "order %s (%s) may need this message to finish or to get "+
+				"its e-mail: replay it, or discard it with --force", id, order.Status)
 		} else if err != nil && !httpapi.HasStatus(err, http.StatusNotFound) {
 			return err
 		}

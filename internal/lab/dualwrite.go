@@ -31,7 +31,7 @@ func publishAfterCommit(w write) error {
 
 func fireAndForget(w write) error {
 	return w.afterCommit(func() error {
-		go reconnect.Until(context.Background(), "publish", func(context.Context) error { return w.publish() }) //nolint:errcheck // it never gives up
+		go reconnect.Keep(context.Background(), "publish", w.publish)
 		return nil
 	})
 }

@@ -68,7 +68,8 @@ type Fault struct {
 
 // Done says what the fault did.
 func (f Fault) Done() string {
-	return fmt.Sprintf(map[Action]string{Stop: "Stopped %s.", Start: "Started %s.", Kill: "Killed %s. It restarts by itself."}[f.Action], f.Target)
+	formats := map[Action]string{Stop: "Stopped %s.", Start: "Started %s.", Kill: "Killed %s. It restarts by itself."}
+	return fmt.Sprintf(formats[f.Action], f.Target)
 }
 
 // Process is an element of the control API's GET /processes. PID is 0 while it is down.

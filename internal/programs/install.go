@@ -17,7 +17,8 @@ func (p Program) Install(ctx context.Context, progress io.Writer) error {
 	}
 	commands := p.installCommands()
 	if commands == nil {
-		return fmt.Errorf("%s is missing, and no package manager here has it: install micromamba, then run this again", p.Name)
+		return fmt.Errorf("%s is missing, and no package manager here has it: install micromamba, then run this again",
+			p.Name)
 	}
 	fmt.Fprintf(progress, "%s is missing. Installing it, which can take a minute or two:\n", p.Name)
 	for _, command := range commands {
@@ -40,12 +41,16 @@ func (p Program) installCommands() [][]string {
 	}
 	for _, conda := range []string{"micromamba", "conda"} {
 		if has(conda) && p.Conda != "" {
-			return [][]string{{conda, "create", "--yes", "--prefix", p.prefix(), "--override-channels", "--channel", "conda-forge", p.Conda}}
+			return [][]string{{
+				conda, "create", "--yes", "--prefix", p.prefix(),
+				"--override-channels", "--channel", "conda-forge", p.Conda,
+			}}
 		}
 	}
 	switch {
 	case has("apt-get") && p.Apt != "":
-		update, install := []string{"apt-get", "update"}, []string{"env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "--yes", p.Apt}
+		update := []string{"apt-get", "update"}
+		install := []string{"env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "--yes", p.Apt}
 		if os.Geteuid() != 0 {
 			update, install = append([]string{"sudo"}, update...), append([]string{"sudo"}, install...)
 		}

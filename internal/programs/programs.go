@@ -24,11 +24,16 @@ type Program struct {
 // The programs.
 var (
 	PostgreSQL = Program{
-		Name: "PostgreSQL", Executable: "initdb", Conda: "postgresql", Apt: "postgresql", Brew: "postgresql@18",
-		Folders: []string{"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin"},
+		Name: "PostgreSQL", Executable: "initdb",
+		Conda: "postgresql", Apt: "postgresql", Brew: "postgresql@18",
+		Folders: []string{
+			"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin",
+			"/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin",
+		},
 	}
 	RabbitMQ = Program{
-		Name: "RabbitMQ", Executable: "rabbitmq-server", Conda: "rabbitmq-server", Apt: "rabbitmq-server", Brew: "rabbitmq",
+		Name: "RabbitMQ", Executable: "rabbitmq-server",
+		Conda: "rabbitmq-server", Apt: "rabbitmq-server", Brew: "rabbitmq",
 		Folders: []string{"/usr/lib/rabbitmq/bin", "/opt/homebrew/opt/rabbitmq/sbin", "/usr/local/opt/rabbitmq/sbin"},
 	}
 	Temporal = Program{Name: "Temporal", Executable: "temporal", Conda: "temporalio-cli", Brew: "temporal"}
@@ -58,7 +63,8 @@ func (p Program) Find() (string, error) {
 	if found := p.Installations(); len(found) > 0 {
 		return found[0], nil
 	}
-	return "", fmt.Errorf("%s is not installed (%s was not found): run `orderflow install %s`, or name its folder in ORDERFLOW_PROGRAMS",
+	return "", fmt.Errorf("%s is not installed (%s was not found): "+
+		"run `orderflow install %s`, or name its folder in ORDERFLOW_PROGRAMS",
 		p.Name, p.Executable, p.Conda)
 }
 

@@ -52,7 +52,8 @@ func (o Options) Check(name string) error {
 	isService := name != manifest.Gateway
 	switch {
 	case !slices.Contains(o.Style.Parts(), name):
-		return fmt.Errorf("the %s style has no service %q; choose from %s or console", o.Style, name, strings.Join(o.Style.Parts(), ", "))
+		return fmt.Errorf("the %s style has no service %q; choose from %s or console",
+			o.Style, name, strings.Join(o.Style.Parts(), ", "))
 	case o.DatabaseURL == "":
 		return need("--database-url (ORDERFLOW_DATABASE_URL)")
 	case isService && !o.Brokerless() && len(o.AMQPURL) == 0:
@@ -92,7 +93,11 @@ func Run(ctx context.Context, name string, o Options) error {
 	if err != nil {
 		return err
 	}
-	deps.Gateway = billing.HTTPGateway{URL: strings.TrimRight(o.GatewayURL, "/"), Token: o.GatewayToken, Via: telemetry.Transport{RoundTripper: httpapi.Transport}}
+	deps.Gateway = billing.HTTPGateway{
+		URL:   strings.TrimRight(o.GatewayURL, "/"),
+		Token: o.GatewayToken,
+		Via:   telemetry.Transport{RoundTripper: httpapi.Transport},
+	}
 	config := runner.Config{
 		HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Role: o.Role, RetryBase: o.RetryBase, Retention: o.Retention,
 		Topology: o.Style.Topology(o.Namespace, deps),

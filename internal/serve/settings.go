@@ -61,9 +61,17 @@ func (s Settings) mailer() (notifications.Mailer, error) {
 // What is not set keeps its default.
 func (s Settings) Environment() (variables []string) {
 	for name, value := range map[string]string{
-		"RELAY": s.Relay, "TRANSPORT": s.Transport, "AMQP_URL": strings.Join(s.AMQPURL, ","), "TEMPORAL_ADDRESS": s.TemporalAddress,
-		"NAMESPACE": s.Namespace, "SMTP_URL": s.SMTPURL, "MAIL_FROM": s.MailFrom, "RETRY_BASE": s.RetryBase.String(),
-		"ORDER_DEADLINE": s.OrderDeadline.String(), "RETENTION": s.Retention.String(), "GATEWAY_DELAY": s.GatewayDelay.String(),
+		"RELAY":            s.Relay,
+		"TRANSPORT":        s.Transport,
+		"AMQP_URL":         strings.Join(s.AMQPURL, ","),
+		"TEMPORAL_ADDRESS": s.TemporalAddress,
+		"NAMESPACE":        s.Namespace,
+		"SMTP_URL":         s.SMTPURL,
+		"MAIL_FROM":        s.MailFrom,
+		"RETRY_BASE":       s.RetryBase.String(),
+		"ORDER_DEADLINE":   s.OrderDeadline.String(),
+		"RETENTION":        s.Retention.String(),
+		"GATEWAY_DELAY":    s.GatewayDelay.String(),
 	} {
 		if value != "" && value != "0s" {
 			variables = append(variables, "ORDERFLOW_"+name+"="+value)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"os/exec"
 	"os/user"
@@ -15,11 +14,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/lib/pq"
-
 	"orderflow/internal/programs"
 	"orderflow/internal/supervise"
-	"orderflow/shared/postgres"
 )
 
 // Postgres is a private PostgreSQL cluster.
@@ -74,7 +70,8 @@ func (p *Postgres) leaveRoot() (err error) {
 	account, err := user.Lookup("postgres")
 	if err != nil {
 		if account, err = user.Lookup("nobody"); err != nil {
-			return errors.New("PostgreSQL refuses to run as root, and there is no user postgres or nobody: run as an ordinary user")
+			return errors.New("PostgreSQL refuses to run as root, and there is no user postgres or nobody: " +
+				"run as an ordinary user")
 		}
 	}
 	uid, _ := strconv.Atoi(account.Uid) // numeric on Unix
@@ -136,54 +133,31 @@ func (p *Postgres) open(ctx context.Context) (err error) {
 			return nil
 		}
 	}
-	return fmt.Errorf("the data in %s is from PostgreSQL %s, but the version installed is %s: install PostgreSQL %[2]s, "+
-		"convert the data with pg_upgrade, or start afresh with another --dir", p.Dir, needed, strings.Join(installed, " and "))
+	return fmt.Errorf("the data in %s is from PostgreSQL %s, but the version installed is %s: "+
+		"install PostgreSQL %[2]s, convert the data with pg_upgrade, or start afresh with another --dir",
+		p.Dir, needed, strings.Join(installed, " and "))
 }
 
 // initialise builds the cluster aside and then renames it, so that a crash leaves no half of one.
 func (p *Postgres) initialise(ctx context.Context) error {
 	password, draft := filepath.Join(p.Dir, "password"), filepath.Join(p.Dir, "draft")
 	defer os.Remove(password)
-	if err := errors.Join(os.RemoveAll(draft), os.WriteFile(password, []byte(p.Password), 0o600), p.handOver()); err != nil {
+	err := errors.Join(os.RemoveAll(draft), os.WriteFile(password, []byte(p.Password), 0o600), p.handOver())
+	if err != nil {
 		return err
 	}
-	args := []string{"-D", p.path("draft"), "--username=orderflow", "--pwfile=" + p.path("password"), "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"}
+	args := []string{
+		"-D", p.path("draft"), "--username=orderflow", "--pwfile=" + p.path("password"),
+		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C",
+	}
 	if p.Disposable {
 		args = append(args, "--no-sync")
 	}
 	if output, err := p.command(ctx, "initdb", args...).CombinedOutput(); errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("PostgreSQL must run as an ordinary user, who cannot reach %s: move it to a folder that all may read", p.bin)
+		return fmt.Errorf("PostgreSQL must run as an ordinary user, who cannot reach %s: "+
+			"move it to a folder that all may read", p.bin)
 	} else if err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, output)
 	}
 	return os.Rename(draft, filepath.Join(p.Dir, "data"))
-}
-
-// CreateDatabases connects to the server, and creates those of the databases that do not exist.
-func CreateDatabases(ctx context.Context, serverURL string, names ...string) error {
-	db, err := postgres.OpenPlain(serverURL)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	for _, name := range names {
-		var exists bool
-		if err = db.QueryRowContext(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)`, name).Scan(&exists); err == nil && !exists {
-			_, err = db.ExecContext(ctx, `CREATE DATABASE `+pq.QuoteIdentifier(name)+` TEMPLATE template0 ENCODING 'UTF8'`)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return db.PingContext(ctx)
-}
-
-// DatabaseURL is serverURL with another database's name.
-func DatabaseURL(serverURL, name string) string {
-	parsed, err := url.Parse(serverURL)
-	if err != nil {
-		return serverURL // whoever connects will say what is wrong with it
-	}
-	parsed.Path = "/" + name
-	return parsed.String()
 }

@@ -46,8 +46,12 @@ func (r *RabbitMQ) Prepare() (epmd, node supervise.Spec, err error) {
 	write := func(name, text string) error {
 		return os.WriteFile(filepath.Join(r.Dir, name), []byte(text+"\n"), 0o600)
 	}
-	if err := errors.Join(os.MkdirAll(r.Dir, 0o700), write("rabbitmq.conf", strings.Join(config, "\n")), write("enabled_plugins", "[]."),
-		write(".erlang.cookie", r.Password)); err != nil {
+	if err := errors.Join(
+		os.MkdirAll(r.Dir, 0o700),
+		write("rabbitmq.conf", strings.Join(config, "\n")),
+		write("enabled_plugins", "[]."),
+		write(".erlang.cookie", r.Password),
+	); err != nil {
 		return epmd, node, err
 	}
 	epmd = supervise.Spec{Name: "epmd", Ready: listening(r.EpmdPort), Command: func() *exec.Cmd {
@@ -61,7 +65,8 @@ func (r *RabbitMQ) Prepare() (epmd, node supervise.Spec, err error) {
 
 // Control runs rabbitmqctl against the node.
 func (r *RabbitMQ) Control(ctx context.Context, args ...string) (string, error) {
-	output, err := r.command(ctx, filepath.Join(r.bin, "rabbitmqctl"), append([]string{"--quiet"}, args...)...).CombinedOutput()
+	cmd := r.command(ctx, filepath.Join(r.bin, "rabbitmqctl"), append([]string{"--quiet"}, args...)...)
+	output, err := cmd.CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("rabbitmqctl %s: %w\n%s", args[0], err, output)
 	}
@@ -71,7 +76,8 @@ func (r *RabbitMQ) Control(ctx context.Context, args ...string) (string, error) 
 func (r *RabbitMQ) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	const loopbackOnly = "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false"
 	in := func(name string) string { return filepath.Join(r.Dir, name) }
-	path := []string{r.bin, os.Getenv("PATH"), filepath.Join(r.bin, "..", "..", "erlang", "bin")} // the last is Homebrew's
+	homebrewErlang := filepath.Join(r.bin, "..", "..", "erlang", "bin")
+	path := []string{r.bin, os.Getenv("PATH"), homebrewErlang}
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = r.Dir
 	cmd.Env = Environment([]string{"RABBITMQ_", "ERL_", "ORDERFLOW_", "NOTIFY_SOCKET", "XDG_"},
@@ -80,7 +86,8 @@ func (r *RabbitMQ) command(ctx context.Context, program string, args ...string) 
 		"RABBITMQ_NODENAME="+cmp.Or(r.Node, "orderflow")+"@localhost", "RABBITMQ_DIST_PORT="+strconv.Itoa(r.DistPort),
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS="+loopbackOnly, "RABBITMQ_CTL_ERL_ARGS="+loopbackOnly,
 		"RABBITMQ_SCHEDULER_BIND_TYPE=u", // it shares its cores with everything else
-		"RABBITMQ_CONFIG_FILE="+in("rabbitmq.conf"), "RABBITMQ_CONFIG_FILES="+in("conf.d"), "RABBITMQ_ADVANCED_CONFIG_FILE="+in("advanced.config"),
+		"RABBITMQ_CONFIG_FILE="+in("rabbitmq.conf"), "RABBITMQ_CONFIG_FILES="+in("conf.d"),
+		"RABBITMQ_ADVANCED_CONFIG_FILE="+in("advanced.config"),
 		"RABBITMQ_CONF_ENV_FILE="+in("rabbitmq-env.conf"), "RABBITMQ_ENABLED_PLUGINS_FILE="+in("enabled_plugins"),
 		"RABBITMQ_MNESIA_BASE="+in("data"), "RABBITMQ_LOG_BASE="+in("log"))
 	return cmd

@@ -24,7 +24,8 @@ func Temporal(dir string, port int) (supervise.Spec, error) {
 	return supervise.Spec{
 		Name: "temporal",
 		Command: func() *exec.Cmd {
-			cmd := exec.Command(filepath.Join(bin, "temporal"), "server", "start-dev", "--headless", "--log-level", "error",
+			cmd := exec.Command(filepath.Join(bin, "temporal"), "server", "start-dev",
+				"--headless", "--log-level", "error",
 				"--ip", "127.0.0.1", "--port", strconv.Itoa(port), "--db-filename", filepath.Join(dir, "temporal.db"),
 				"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=FULL")
 			cmd.Env = Environment([]string{"TEMPORAL_", "ORDERFLOW_"}, "HOME="+dir)
@@ -39,7 +40,8 @@ func Temporal(dir string, port int) (supervise.Spec, error) {
 				return err
 			}
 			defer temporal.Close()
-			_, err = temporal.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: client.DefaultNamespace})
+			request := &workflowservice.DescribeNamespaceRequest{Namespace: client.DefaultNamespace}
+			_, err = temporal.WorkflowService().DescribeNamespace(ctx, request)
 			return err
 		},
 	}, os.MkdirAll(dir, 0o700)

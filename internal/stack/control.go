@@ -54,7 +54,8 @@ func (s *Stack) Inject(ctx context.Context, fault manifest.Fault) error {
 				names = append(names, part.Name)
 			}
 		}
-		return httpapi.Refuse(http.StatusNotFound, "this stack runs no %q; choose from %s", fault.Target, strings.Join(names, ", ")).At("target")
+		return httpapi.Refuse(http.StatusNotFound, "this stack runs no %q; choose from %s",
+			fault.Target, strings.Join(names, ", ")).At("target")
 	}
 	s.log.note(styles.Style(fault.Style), fault.Target, "fault: "+string(fault.Action))
 	switch fault.Action {
@@ -68,7 +69,8 @@ func (s *Stack) Inject(ctx context.Context, fault manifest.Fault) error {
 		for _, part := range parts {
 			part.Launch()
 		}
-		if parts[0].Style != "" && slices.ContainsFunc(s.servers, func(server *Part) bool { return server.PID() == 0 }) {
+		serverIsDown := slices.ContainsFunc(s.servers, func(server *Part) bool { return server.PID() == 0 })
+		if parts[0].Style != "" && serverIsDown {
 			return nil
 		}
 		if err := s.startParts(ctx, parts...); err != nil {

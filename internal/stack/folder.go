@@ -65,7 +65,8 @@ func (s *Stack) followTransport(ctx context.Context) error {
 	for i, system := range reach.Systems {
 		path := filepath.Join(s.Dir, string(system.Style)+".transport")
 		if last, err := os.ReadFile(path); err == nil && string(last) != current {
-			if _, err := client.InEachOutbox(reach.Systems[i:i+1], func(db *sql.DB) (int64, error) { return outbox.Republish(ctx, db, time.Time{}) }); err != nil {
+			republish := func(db *sql.DB) (int64, error) { return outbox.Republish(ctx, db, time.Time{}) }
+			if _, err := client.InEachOutbox(reach.Systems[i:i+1], republish); err != nil {
 				return err
 			}
 		}

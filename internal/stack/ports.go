@@ -16,7 +16,8 @@ func (s *Stack) checkPorts() error {
 	for offset := range s.fixedPorts() {
 		for servers.CheckFree(s.Port+offset) != nil {
 			if time.Now().After(patience) {
-				return fmt.Errorf("port %d is taken, and this stack needs %d to %d: choose others with --port, or free ones with --port 0",
+				return fmt.Errorf("port %d is taken, and this stack needs %d to %d: "+
+					"choose others with --port, or free ones with --port 0",
 					s.Port+offset, s.Port, s.Port+s.fixedPorts()-1)
 			}
 			time.Sleep(50 * time.Millisecond)

@@ -42,7 +42,8 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 		}
 	default:
 		s.RabbitMQ = &servers.RabbitMQ{
-			Dir: filepath.Join(s.Dir, "rabbitmq"), Password: s.password, Port: s.Ports.Next(), DistPort: s.Ports.Next(), EpmdPort: s.Ports.Next(),
+			Dir: filepath.Join(s.Dir, "rabbitmq"), Password: s.password,
+			Port: s.Ports.Next(), DistPort: s.Ports.Next(), EpmdPort: s.Ports.Next(),
 		}
 		epmdSpec, nodeSpec, err := s.RabbitMQ.Prepare()
 		if err != nil {
@@ -71,7 +72,8 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 
 	if s.PostgresURL == "" {
 		private := &servers.Postgres{
-			Dir: filepath.Join(s.Dir, "postgres"), Port: s.Ports.Next(), Password: s.password, Disposable: disposable, Settings: s.postgresSettings(),
+			Dir: filepath.Join(s.Dir, "postgres"), Port: s.Ports.Next(), Password: s.password,
+			Disposable: disposable, Settings: s.postgresSettings(),
 		}
 		spec, err := private.Prepare(ctx)
 		if err == nil {

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"context"
-	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,15 +11,17 @@ import (
 	"orderflow/internal/servers"
 	"orderflow/internal/styles"
 	"orderflow/internal/supervise"
-	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
 )
 
 // planServices gives every service its addresses, in the manifest, and a process for each replica.
 func (s *Stack) planServices() {
 	s.Manifest = manifest.Manifest{
-		Namespace: s.Settings.Namespace, PostgresURL: s.PostgresURL, AMQPURLs: s.Settings.AMQPURL, TemporalAddress: s.Settings.TemporalAddress,
-		Styles: map[styles.Style]map[string]manifest.Part{},
+		Namespace:       s.Settings.Namespace,
+		PostgresURL:     s.PostgresURL,
+		AMQPURLs:        s.Settings.AMQPURL,
+		TemporalAddress: s.Settings.TemporalAddress,
+		Styles:          map[styles.Style]map[string]manifest.Part{},
 	}
 	offset := 0
 	for _, style := range s.Styles {
@@ -28,7 +29,10 @@ func (s *Stack) planServices() {
 		var databases []string
 		for _, name := range style.Parts() {
 			offset++
-			part := manifest.Part{URLs: []string{httpURL(s.port(offset))}, DatabaseURL: servers.DatabaseURL(s.PostgresURL, s.database(style, name))}
+			part := manifest.Part{
+				URLs:        []string{httpURL(s.port(offset))},
+				DatabaseURL: servers.DatabaseURL(s.PostgresURL, s.database(style, name)),
+			}
 			for name != manifest.Gateway && len(part.URLs) < s.Replicas {
 				part.URLs = append(part.URLs, httpURL(s.Ports.Next()))
 			}
@@ -36,13 +40,15 @@ func (s *Stack) planServices() {
 		}
 		s.Manifest.Styles[style] = parts
 
-		shared := append(s.Settings.Environment(), "ORDERFLOW_STYLE="+string(style), "ORDERFLOW_GATEWAY_URL="+parts[manifest.Gateway].URLs[0])
+		shared := append(s.Settings.Environment(),
+			"ORDERFLOW_STYLE="+string(style), "ORDERFLOW_GATEWAY_URL="+parts[manifest.Gateway].URLs[0])
 		if s.Settings.Brokerless() {
 			shared = append(shared, "ORDERFLOW_PEER_DATABASE="+strings.Join(databases, ";"))
 		}
 		for _, name := range style.Parts() {
+			settings := slices.Concat(shared, []string{"ORDERFLOW_DATABASE_URL=" + parts[name].DatabaseURL})
 			for _, url := range parts[name].URLs {
-				s.addService(style, name, url, slices.Concat(shared, []string{"ORDERFLOW_DATABASE_URL=" + parts[name].DatabaseURL}))
+				s.addService(style, name, url, settings)
 			}
 		}
 	}
@@ -56,7 +62,8 @@ func httpURL(port int) string { return "http://" + servers.Loopback(port) }
 
 func (s *Stack) addService(style styles.Style, name, url string, settings []string) {
 	listen := "ORDERFLOW_LISTEN=" + strings.TrimPrefix(url, "http://")
-	spec := Child(s.Executable, name, url, []string{"serve", name}, slices.Concat(settings, []string{listen}, s.Environment)...)
+	settings = slices.Concat(settings, []string{listen}, s.Environment)
+	spec := Child(s.Executable, name, url, []string{"serve", name}, settings...)
 	spec.Output, spec.Died = s.log.output(style, name), s.log.died(style, name)
 	s.services = append(s.services, &Part{&supervise.Process{Spec: spec}, style})
 }
@@ -74,7 +81,7 @@ func Child(executable, name, url string, args []string, settings ...string) supe
 		Ready: func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 			defer cancel()
-			_, err := httpapi.Call[runner.Readiness](ctx, httpapi.Client{URL: url}, httpapi.Request{Method: http.MethodGet, Path: "/readyz"})
+			_, err := runner.Probe(ctx, url)
 			return err
 		},
 	}

@@ -67,7 +67,8 @@ type Part struct {
 
 // Start brings a stack up, and returns once every part is ready.
 func Start(ctx context.Context, options Options) (*Stack, error) {
-	s := &Stack{Options: options, log: &mergedLog{out: cmp.Or(options.Log, io.Discard), showStyle: len(options.Styles) > 1}}
+	s := &Stack{Options: options}
+	s.log = &mergedLog{out: cmp.Or(options.Log, io.Discard), showStyle: len(options.Styles) > 1}
 	if err := s.start(ctx); err != nil {
 		s.Stop()
 		return nil, err
@@ -121,7 +122,8 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	if err := errors.Join(os.MkdirAll(s.consoleDir(), 0o700), s.Manifest.Write(s.consoleDir())); err != nil {
 		return err
 	}
-	if err := s.startParts(ctx, slices.DeleteFunc(slices.Clone(s.services), func(p *Part) bool { return slices.Contains(s.Stopped, p.Name) })...); err != nil {
+	staysDown := func(p *Part) bool { return slices.Contains(s.Stopped, p.Name) }
+	if err := s.startParts(ctx, slices.DeleteFunc(slices.Clone(s.services), staysDown)...); err != nil {
 		return err
 	}
 	if err := s.followTransport(ctx); err != nil {

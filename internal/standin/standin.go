@@ -35,7 +35,8 @@ func Open(dir string) (Shop, error) {
 	}
 	s := Shop{Manifest: m, Parts: m.Styles[styles.Choreography]}
 	s.Gateway = billing.HTTPGateway{URL: s.Parts[manifest.Gateway].URLs[0]}
-	s.Topology = styles.Choreography.Topology(m.Namespace, styles.Dependencies{Gateway: s.Gateway, OrderDeadline: time.Hour})
+	deps := styles.Dependencies{Gateway: s.Gateway, OrderDeadline: time.Hour}
+	s.Topology = styles.Choreography.Topology(m.Namespace, deps)
 	return s, nil
 }
 

@@ -40,12 +40,14 @@ type HTTPGateway httpapi.Client
 
 // Charge implements Gateway.
 func (g HTTPGateway) Charge(ctx context.Context, key string, charge Charge) (Answer, error) {
-	return g.post(ctx, httpapi.Request{Path: "/charges", IdempotencyKey: key, Body: charge}, Confirmed, Declined, Voided)
+	request := httpapi.Request{Path: "/charges", IdempotencyKey: key, Body: charge}
+	return g.post(ctx, request, Confirmed, Declined, Voided)
 }
 
 // Reverse implements Gateway.
 func (g HTTPGateway) Reverse(ctx context.Context, key string, order events.OrderID) (Answer, error) {
-	return g.post(ctx, httpapi.Request{Path: "/reversals", IdempotencyKey: key, Body: events.About{OrderID: order}}, Refunded, Voided)
+	request := httpapi.Request{Path: "/reversals", IdempotencyKey: key, Body: events.About{OrderID: order}}
+	return g.post(ctx, request, Refunded, Voided)
 }
 
 func (g HTTPGateway) post(ctx context.Context, request httpapi.Request, expected ...Status) (Answer, error) {

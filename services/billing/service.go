@@ -19,16 +19,18 @@ var (
 
 // Service declares billing.
 func Service(gateway Gateway) service.Service {
+	onCreated := func(ctx context.Context, db service.Querier, e events.OrderCreated) (service.Step, error) {
+		return charge(ctx, db, gateway, e.Order, e.PaymentToken)
+	}
+	onRejected := func(ctx context.Context, db service.Querier, e events.FulfillmentRejected) (service.Step, error) {
+		return reverse(ctx, db, gateway, e.Cancellation)
+	}
 	return service.Service{
 		Name:       "billing",
 		Migrations: migrations,
 		Handlers: []service.Handler{
-			service.OnCalling("charge", func(ctx context.Context, db service.Querier, e events.OrderCreated) (service.Step, error) {
-				return charge(ctx, db, gateway, e.Order, e.PaymentToken)
-			}, chargeOutcomes...),
-			service.OnCalling("reverse", func(ctx context.Context, db service.Querier, e events.FulfillmentRejected) (service.Step, error) {
-				return reverse(ctx, db, gateway, e.Cancellation)
-			}, reverseOutcomes...),
+			service.OnCalling("charge", onCreated, chargeOutcomes...),
+			service.OnCalling("reverse", onRejected, reverseOutcomes...),
 		},
 		Routes: routes,
 	}

@@ -27,7 +27,9 @@ const (
 )
 
 // charge takes the order's total, once.
-func charge(ctx context.Context, db service.Querier, gateway Gateway, order events.Order, token string) (service.Step, error) {
+func charge(
+	ctx context.Context, db service.Querier, gateway Gateway, order events.Order, token string,
+) (service.Step, error) {
 	if decided, err := find(ctx, db, order.OrderID); err != nil || decided.Status != "" {
 		return service.Nothing, err
 	}
@@ -38,16 +40,18 @@ func charge(ctx context.Context, db service.Querier, gateway Gateway, order even
 	return func(ctx context.Context, tx *service.Tx) error {
 		first, err := postgres.Merged(tx, `
 			INSERT INTO payments (order_id, status, amount_cents, confirmed)
-			SELECT * FROM unnest($1::uuid[], $2::text[], $3::bigint[], $4::boolean[]) ON CONFLICT DO NOTHING RETURNING order_id`,
+			SELECT * FROM unnest($1::uuid[], $2::text[], $3::bigint[], $4::boolean[])
+			ON CONFLICT DO NOTHING RETURNING order_id`,
 			order.OrderID, answer.Status, answer.AmountCents, answer.Status == Confirmed).Run(ctx)
-		switch {
-		case !first: // an error, or decided while we were calling
-		case answer.Status == Confirmed:
+		if err != nil || !first { // it was decided while we were calling
+			return err
+		}
+		if answer.Status == Confirmed {
 			tx.Emit(events.PaymentConfirmed{Order: order})
-		default:
+		} else {
 			tx.Emit(events.PaymentDeclined{About: order.About})
 		}
-		return err
+		return nil
 	}, nil
 }
 
@@ -55,18 +59,27 @@ func charge(ctx context.Context, db service.Querier, gateway Gateway, order even
 // charge may be in flight, or may have gone through with its reply lost.
 func reverse(ctx context.Context, db service.Querier, gateway Gateway, c events.Cancellation) (service.Step, error) {
 	payment, err := find(ctx, db, c.OrderID)
+	if err != nil {
+		return nil, err
+	}
 	answer := Answer{payment.Status, payment.AmountCents}
-	if err == nil && (payment.Status == "" || payment.Status == Confirmed) {
-		answer, err = gateway.Reverse(ctx, "reverse:"+string(c.OrderID), c.OrderID)
+	if payment.Status == "" || payment.Status == Confirmed {
+		if answer, err = gateway.Reverse(ctx, "reverse:"+string(c.OrderID), c.OrderID); err != nil {
+			return nil, err
+		}
 	}
 	return func(ctx context.Context, tx *service.Tx) error {
 		if _, err := tx.ExecContext(ctx, `
 			INSERT INTO payments (order_id, status, amount_cents, reason) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (order_id) DO UPDATE SET status = $2, reason = $4, updated_at = now() WHERE payments.status = 'confirmed'`,
+			ON CONFLICT (order_id) DO UPDATE SET status = $2, reason = $4, updated_at = now()
+			WHERE payments.status = 'confirmed'`,
 			c.OrderID, answer.Status, answer.AmountCents, c.Reason); err != nil {
 			return err
 		}
 		settled, err := find(ctx, tx, c.OrderID)
+		if err != nil {
+			return err
+		}
 		switch cancellation := events.Cancel(c.OrderID, settled.Reason); settled.Status {
 		case Refunded:
 			tx.Emit(events.PaymentRefunded{Cancellation: cancellation, AmountCents: settled.AmountCents})
@@ -75,8 +88,8 @@ func reverse(ctx context.Context, db service.Querier, gateway Gateway, c events.
 		default:
 			tx.Emit(events.PaymentDeclined{About: c.About})
 		}
-		return err
-	}, err
+		return nil
+	}, nil
 }
 
 // Payment is billing's record of one order. Its Status is empty if there is none.
@@ -89,7 +102,8 @@ type Payment struct {
 
 func find(ctx context.Context, db service.Querier, id events.OrderID) (Payment, error) {
 	p := Payment{OrderID: id}
-	_, err := postgres.Merged(db, `SELECT order_id, status, amount_cents, coalesce(reason, '') FROM payments WHERE order_id = ANY ($1)`, id).
+	_, err := postgres.Merged(db, `
+		SELECT order_id, status, amount_cents, coalesce(reason, '') FROM payments WHERE order_id = ANY ($1)`, id).
 		Run(ctx, &p.Status, &p.AmountCents, &p.Reason)
 	return p, err
 }

@@ -46,7 +46,8 @@ func (a api) getStock(c echo.Context) error {
 		return err
 	}
 	stock := Stock{SKU: sku}
-	err = a.store.QueryRowContext(c.Request().Context(), `SELECT available FROM stock WHERE sku = $1`, sku).Scan(&stock.Available)
+	err = a.store.QueryRowContext(c.Request().Context(), `SELECT available FROM stock WHERE sku = $1`, sku).
+		Scan(&stock.Available)
 	if errors.Is(err, sql.ErrNoRows) {
 		return httpapi.Refuse(http.StatusNotFound, "%q has never been stocked", sku).At("sku")
 	} else if err != nil {
@@ -66,7 +67,8 @@ func (a api) putStock(c echo.Context) error {
 	if err := a.store.Transact(c.Request().Context(), func(ctx context.Context, tx *service.Tx) error {
 		_, err := tx.ExecContext(ctx, `
 			INSERT INTO stock (sku, available, supplied) VALUES ($1, $2, $2)
-			ON CONFLICT (sku) DO UPDATE SET available = $2, supplied = stock.supplied + $2 - stock.available`, sku, *body.Available)
+			ON CONFLICT (sku) DO UPDATE SET available = $2, supplied = stock.supplied + $2 - stock.available`,
+			sku, *body.Available)
 		return err
 	}); err != nil {
 		return err
@@ -75,6 +77,7 @@ func (a api) putStock(c echo.Context) error {
 }
 
 func (a api) shipments(ctx context.Context, id events.OrderID) ([]Shipment, error) {
-	return postgres.All(ctx, a.store, func(s *Shipment) []any { return []any{&s.ID, postgres.AsJSON(&s.Order), &s.ShippedAt} },
+	fields := func(s *Shipment) []any { return []any{&s.ID, postgres.AsJSON(&s.Order), &s.ShippedAt} }
+	return postgres.All(ctx, a.store, fields,
 		`SELECT shipment_id, contents, decided_at FROM decisions WHERE order_id = $1 AND shipment_id IS NOT NULL`, id)
 }

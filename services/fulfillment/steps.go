@@ -27,7 +27,7 @@ func ship(ctx context.Context, tx *service.Tx, order events.Order) error {
 		INSERT INTO decisions (order_id, shipment_id, contents)
 		SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::json[]) ON CONFLICT DO NOTHING RETURNING order_id`,
 		order.OrderID, shipmentID, postgres.AsJSON(&order)).Run(ctx)
-	if !undecided {
+	if err != nil || !undecided {
 		return err
 	}
 	taken, err := takeStock(ctx, tx, order.Items)
@@ -39,7 +39,8 @@ func ship(ctx context.Context, tx *service.Tx, order events.Order) error {
 		return nil
 	}
 	tx.Emit(events.FulfillmentRejected{Cancellation: events.Cancel(order.OrderID, events.ReasonOutOfStock)})
-	_, err = tx.ExecContext(ctx, `UPDATE decisions SET shipment_id = NULL, contents = NULL, reason = $2 WHERE order_id = $1`,
+	_, err = tx.ExecContext(ctx, `
+		UPDATE decisions SET shipment_id = NULL, contents = NULL, reason = $2 WHERE order_id = $1`,
 		order.OrderID, events.ReasonOutOfStock)
 	return err
 }
@@ -55,7 +56,8 @@ func takeStock(ctx context.Context, tx *service.Tx, items []events.Item) (bool, 
 			SELECT sku, quantity FROM stock JOIN unnest($1::text[], $2::bigint[]) AS wanted (sku, quantity) USING (sku)
 			WHERE sku = ANY ($1) AND available >= quantity ORDER BY sku FOR UPDATE OF stock)
 		UPDATE stock SET available = available - quantity FROM enough
-		WHERE stock.sku = ANY ($1) AND stock.sku = enough.sku AND (SELECT count(*) FROM enough) = cardinality($1)`, skus, quantities))
+		WHERE stock.sku = ANY ($1) AND stock.sku = enough.sku AND (SELECT count(*) FROM enough) = cardinality($1)`,
+		skus, quantities))
 	return changed > 0, err
 }
 
@@ -67,10 +69,13 @@ func withhold(ctx context.Context, tx *service.Tx, c events.Cancellation) error 
 		ON CONFLICT (order_id) DO UPDATE SET reason = decisions.reason -- changes nothing, but returns the row
 		RETURNING coalesce(reason, ''), coalesce(shipment_id::text, ''), contents`, c.OrderID, c.Reason).
 		Scan(&c.Reason, &shipped.ShipmentID, postgres.AsJSON(&shipped.Order))
+	if err != nil {
+		return err
+	}
 	if shipped.ShipmentID != "" {
 		tx.Emit(shipped)
 	} else {
 		tx.Emit(events.FulfillmentRejected{Cancellation: c})
 	}
-	return err
+	return nil
 }

@@ -9,15 +9,19 @@ import (
 
 func receipt(e events.PaymentConfirmed) Email {
 	return Email{
-		To: e.CustomerEmail, Subject: "We received your payment",
-		Body: fmt.Sprintf("Thank you. We charged %s for order %s:\n\n%s", events.Money(e.TotalCents), e.OrderID, itemList(e.Items)),
+		To:      e.CustomerEmail,
+		Subject: "We received your payment",
+		Body: fmt.Sprintf("Thank you. We charged %s for order %s:\n\n%s",
+			events.Money(e.TotalCents), e.OrderID, itemList(e.Items)),
 	}
 }
 
 func dispatchNote(e events.OrderShipped) Email {
 	return Email{
-		To: e.CustomerEmail, Subject: "Your order has shipped",
-		Body: fmt.Sprintf("Order %s is on its way:\n\n%s\nIt goes to:\n%s\n", e.OrderID, itemList(e.Items), e.ShippingAddress),
+		To:      e.CustomerEmail,
+		Subject: "Your order has shipped",
+		Body: fmt.Sprintf("Order %s is on its way:\n\n%s\nIt goes to:\n%s\n",
+			e.OrderID, itemList(e.Items), e.ShippingAddress),
 	}
 }
 
@@ -30,8 +34,10 @@ var explanations = map[events.Reason]string{
 
 func cancellationNote(e events.OrderCancelled) Email {
 	return Email{
-		To: e.CustomerEmail, Subject: "Your order was cancelled",
-		Body: fmt.Sprintf("We cancelled order %s because %s.\nAnything that we charged has been refunded.\n", e.OrderID, explanations[e.Reason]),
+		To:      e.CustomerEmail,
+		Subject: "Your order was cancelled",
+		Body: fmt.Sprintf("We cancelled order %s because %s.\nAnything that we charged has been refunded.\n",
+			e.OrderID, explanations[e.Reason]),
 	}
 }
 

@@ -49,9 +49,12 @@ func NewSMTP(serverURL, from string) (Mailer, error) {
 		return nil, fmt.Errorf("the sender %q: %w", from, err)
 	}
 	port, _ := strconv.Atoi(server.Port()) // url.Parse checked it
-	options := []gomail.Option{gomail.WithPort(port), gomail.WithTimeout(sendTimeout), gomail.WithTLSPolicy(gomail.TLSOpportunistic)}
+	options := []gomail.Option{
+		gomail.WithPort(port), gomail.WithTimeout(sendTimeout), gomail.WithTLSPolicy(gomail.TLSOpportunistic),
+	}
 	if password, ok := server.User.Password(); ok {
-		options = append(options, gomail.WithTLSPolicy(gomail.TLSMandatory), gomail.WithSMTPAuth(gomail.SMTPAuthAutoDiscover),
+		options = append(options,
+			gomail.WithTLSPolicy(gomail.TLSMandatory), gomail.WithSMTPAuth(gomail.SMTPAuthAutoDiscover),
 			gomail.WithUsername(server.User.Username()), gomail.WithPassword(password))
 	}
 	if server.Scheme == "smtps" {

@@ -24,7 +24,7 @@ type Email struct {
 }
 
 // notify makes a handler that stores the e-mail which write composes and, given a mailer, sends it.
-func notify[E events.Event](mailer Mailer, write func(E) Email) func(context.Context, service.Querier, E) (service.Step, error) {
+func notify[E events.Event](mailer Mailer, write func(E) Email) service.Prepare[E] {
 	return func(ctx context.Context, db service.Querier, event E) (service.Step, error) {
 		email := write(event)
 		email.OrderID, email.Kind = events.OrderID(event.Subject()), event.Type()
@@ -64,14 +64,18 @@ func send(ctx context.Context, db service.Querier, mailer Mailer, email Email) e
 	}
 	refused := mailer.Send(ctx, email)
 	_, err = db.ExecContext(ctx, `
-		UPDATE emails SET sending_until = NULL, sent_at = coalesce(sent_at, CASE WHEN $3 THEN now() END) WHERE order_id = $1 AND kind = $2`,
+		UPDATE emails SET sending_until = NULL, sent_at = coalesce(sent_at, CASE WHEN $3 THEN now() END)
+		WHERE order_id = $1 AND kind = $2`,
 		email.OrderID, email.Kind, refused == nil)
 	return errors.Join(refused, err)
 }
 
 // Emails reads an order's e-mails, oldest first.
 func Emails(ctx context.Context, db service.Querier, id events.OrderID) ([]Email, error) {
-	return postgres.All(ctx, db, func(e *Email) []any {
+	fields := func(e *Email) []any {
 		return []any{&e.OrderID, &e.Kind, &e.To, &e.Subject, &e.Body, &e.CreatedAt, &e.SentAt}
-	}, `SELECT order_id, kind, recipient, subject, body, created_at, sent_at FROM emails WHERE order_id = $1 ORDER BY created_at, kind DESC`, id)
+	}
+	return postgres.All(ctx, db, fields, `
+		SELECT order_id, kind, recipient, subject, body, created_at, sent_at FROM emails
+		WHERE order_id = $1 ORDER BY created_at, kind DESC`, id)
 }

@@ -37,7 +37,8 @@ func advance[E events.Event](ctx context.Context, tx *service.Tx, event E) error
 	var saga Saga
 	if _, err := postgres.Merged(tx, `
 		INSERT INTO sagas (order_id) SELECT unnest($1::uuid[]) ON CONFLICT (order_id) DO UPDATE SET updated_at = now()
-		RETURNING order_id, begun, payment_step, fulfillment_step`, event.Subject()).Run(ctx, &saga.Begun, &saga.Payment, &saga.Fulfillment); err != nil {
+		RETURNING order_id, begun, payment_step, fulfillment_step`, event.Subject()).
+		Run(ctx, &saga.Begun, &saga.Payment, &saga.Fulfillment); err != nil {
 		return err
 	}
 	saga, command := saga.Next(event)
@@ -46,7 +47,8 @@ func advance[E events.Event](ctx context.Context, tx *service.Tx, event E) error
 	}
 	_, err := postgres.Merged(tx, `
 		UPDATE sagas SET begun = true, payment_step = payment, fulfillment_step = fulfillment
-		FROM unnest($1::uuid[], $2::text[], $3::text[]) AS new (id, payment, fulfillment) WHERE order_id = ANY ($1) AND order_id = id`,
+		FROM unnest($1::uuid[], $2::text[], $3::text[]) AS new (id, payment, fulfillment)
+		WHERE order_id = ANY ($1) AND order_id = id`,
 		event.Subject(), saga.Payment, saga.Fulfillment).Run(ctx)
 	return err
 }

@@ -30,17 +30,26 @@ func follow[E events.Event](next func(Progress, E) Progress) func(context.Contex
 		}
 
 		p = next(p, event)
+		reason := events.Reason(p.Reason)
 		if p.Status == Cancelled {
-			tx.Emit(events.OrderCancelled{Cancellation: events.Cancel(id, events.Reason(p.Reason)), CustomerEmail: email})
+			tx.Emit(events.OrderCancelled{Cancellation: events.Cancel(id, reason), CustomerEmail: email})
 		}
 		if p.Status.Final() {
-			tx.Conclude(service.Outcome{Status: string(p.Status), Reason: events.Reason(p.Reason), Began: created})
+			tx.Conclude(service.Outcome{Status: string(p.Status), Reason: reason, Began: created})
 		}
-		_, err = postgres.Merged(tx, `
-			UPDATE orders SET status = new.status, reason = nullif(new.reason, ''), payment_step = payment, fulfillment_step = fulfillment,
-				finished_at = CASE WHEN final THEN clock_timestamp() END, sweep_at = CASE WHEN NOT final THEN sweep_at END
-			FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::text[], $6::boolean[]) AS new (id, status, reason, payment, fulfillment, final)
-			WHERE orders.id = ANY ($1) AND orders.id = new.id`, id, p.Status, p.Reason, p.Steps.Payment, p.Steps.Fulfillment, p.Status.Final()).Run(ctx)
-		return err
+		return p.store(ctx, tx, id)
 	}
+}
+
+func (p Progress) store(ctx context.Context, tx *service.Tx, id events.OrderID) error {
+	_, err := postgres.Merged(tx, `
+		UPDATE orders SET status = new.status, reason = nullif(new.reason, ''),
+			payment_step = payment, fulfillment_step = fulfillment,
+			finished_at = CASE WHEN final THEN clock_timestamp() END,
+			sweep_at = CASE WHEN NOT final THEN sweep_at END
+		FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::text[], $6::boolean[])
+			AS new (id, status, reason, payment, fulfillment, final)
+		WHERE orders.id = ANY ($1) AND orders.id = new.id`,
+		id, p.Status, p.Reason, p.Steps.Payment, p.Steps.Fulfillment, p.Status.Final()).Run(ctx)
+	return err
 }

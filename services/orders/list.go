@@ -36,7 +36,8 @@ func ParseQuery(status, limit, cursor string) (q Query, err error) {
 	if q.Status != "" && !slices.Contains(Statuses, q.Status) {
 		return q, httpapi.Refuse(http.StatusBadRequest, "status must be one of %v", Statuses).At("status")
 	}
-	if q.Limit, err = strconv.Atoi(cmp.Or(strings.TrimSpace(limit), "50")); err != nil || q.Limit < 1 || q.Limit > maxLimit {
+	q.Limit, err = strconv.Atoi(cmp.Or(strings.TrimSpace(limit), "50"))
+	if err != nil || q.Limit < 1 || q.Limit > maxLimit {
 		return q, httpapi.Refuse(http.StatusBadRequest, "limit must be from 1 to %d", maxLimit).At("limit")
 	}
 	q.Cursor, err = httpapi.OrderID("cursor", cmp.Or(cursor, uuid.Max.String()))
@@ -49,7 +50,8 @@ func List(ctx context.Context, db service.Querier, q Query) (Page, error) {
 	if q.Status == "" {
 		filter = `$1 = ''`
 	}
-	found, err := postgres.All(ctx, db, (*Order).fields, `SELECT `+orderColumns+` FROM orders WHERE `+filter+` AND id < $2 ORDER BY id DESC LIMIT $3`,
+	found, err := postgres.All(ctx, db, (*Order).fields, `
+		SELECT `+orderColumns+` FROM orders WHERE `+filter+` AND id < $2 ORDER BY id DESC LIMIT $3`,
 		q.Status, q.Cursor, q.Limit+1)
 	if len(found) > q.Limit {
 		return Page{found[:q.Limit], string(found[q.Limit-1].ID)}, err

@@ -37,8 +37,10 @@ const orderColumns = `id, status, coalesce(reason, ''), payment_step, fulfillmen
 	customer_email, shipping_address, created_at, finished_at`
 
 func (o *Order) fields() []any {
-	return []any{&o.ID, &o.Status, &o.Reason, &o.Steps.Payment, &o.Steps.Fulfillment, &o.TotalCents, postgres.AsJSON(&o.Items),
-		&o.CustomerEmail, &o.ShippingAddress, &o.CreatedAt, &o.FinishedAt}
+	return []any{
+		&o.ID, &o.Status, &o.Reason, &o.Steps.Payment, &o.Steps.Fulfillment, &o.TotalCents,
+		postgres.AsJSON(&o.Items), &o.CustomerEmail, &o.ShippingAddress, &o.CreatedAt, &o.FinishedAt,
+	}
 }
 
 // Find reads one order.

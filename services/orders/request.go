@@ -37,13 +37,14 @@ func (r Request) Accept() (events.OrderCreated, error) {
 		if err := item.Validate(i); err != nil {
 			return created, err
 		}
-		if same := slices.IndexFunc(created.Items, func(other events.Item) bool { return other.SKU == item.SKU }); same >= 0 {
-			created.Items[same].Quantity += item.Quantity
-			if err := created.Items[same].Validate(i); err != nil {
-				return created, err
-			}
-		} else {
+		same := slices.IndexFunc(created.Items, func(other events.Item) bool { return other.SKU == item.SKU })
+		if same < 0 {
 			created.Items = append(created.Items, item)
+			continue
+		}
+		created.Items[same].Quantity += item.Quantity
+		if err := created.Items[same].Validate(i); err != nil {
+			return created, err
 		}
 	}
 	return created, created.Validate()
@@ -57,8 +58,10 @@ func (r Request) unknown(sku string) error {
 
 // digest is the same for two requests that ask for the same thing.
 func digest(created events.OrderCreated) string {
-	items := slices.SortedFunc(slices.Values(created.Items), func(a, b events.Item) int { return cmp.Compare(a.SKU, b.SKU) })
-	text, _ := json.Marshal(Request{strings.ToLower(created.CustomerEmail), created.ShippingAddress, items, created.PaymentToken}) // cannot fail
+	items := slices.Clone(created.Items)
+	slices.SortFunc(items, func(a, b events.Item) int { return cmp.Compare(a.SKU, b.SKU) })
+	plain := Request{strings.ToLower(created.CustomerEmail), created.ShippingAddress, items, created.PaymentToken}
+	text, _ := json.Marshal(plain) // cannot fail
 	sum := sha256.Sum256(text)
 	return base64.RawStdEncoding.EncodeToString(sum[:])
 }

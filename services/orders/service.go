@@ -34,8 +34,10 @@ func Service(deadline time.Duration) service.Service {
 		Routes: shop.routes,
 		Jobs:   []service.Job{{Name: "sweep overdue orders", Every: time.Second, Run: shop.sweep}},
 		Gauges: []service.Gauge{{
-			Name: "orderflow_oldest_unfinished_order_seconds", Help: "Age of the oldest order with no final status.",
-			Query: `SELECT coalesce(extract(epoch FROM now() - min(created_at)), 0) FROM orders WHERE sweep_at IS NOT NULL`,
+			Name: "orderflow_oldest_unfinished_order_seconds",
+			Help: "Age of the oldest order with no final status.",
+			Query: `SELECT coalesce(extract(epoch FROM now() - min(created_at)), 0)
+				FROM orders WHERE sweep_at IS NOT NULL`,
 		}},
 	}
 }

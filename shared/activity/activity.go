@@ -19,7 +19,9 @@ import (
 
 // Beside returns a transport that brings svc's commands from Temporal, as well as all that queues
 // brings. The activities are named by the commands' types, and their task queue like the service's queue.
-func Beside(queues runner.Transport, temporal client.Client, svc service.Service, databaseURL string) (runner.Transport, error) {
+func Beside(
+	queues runner.Transport, temporal client.Client, svc service.Service, databaseURL string,
+) (runner.Transport, error) {
 	db, err := postgres.Open(databaseURL)
 	return transport{queues, temporal, svc, db}, err
 }
@@ -61,7 +63,7 @@ func (t transport) Subscriber() message.Subscriber {
 
 // serve runs a worker until ctx ends.
 func (t transport) serve(ctx context.Context, taskQueue string, handlers chan<- *message.Message) error {
-	return reconnect.Until(ctx, "serve Temporal activities", func(ctx context.Context) error {
+	return reconnect.Until(ctx, "serve Temporal activities", func() error {
 		return Work(ctx, t.temporal, taskQueue, func(registry worker.Registry) {
 			for _, handler := range t.service.Handlers {
 				named := activity.RegisterOptions{Name: handler.Consumes.Type()}

@@ -20,7 +20,8 @@ type commands struct {
 	handlers chan<- *message.Message
 }
 
-var errWaiting = temporal.NewApplicationErrorWithOptions("the command waits in the service's outbox for a retry or a replay", "Waiting",
+var errWaiting = temporal.NewApplicationErrorWithOptions(
+	"the command waits in the service's outbox for a retry or a replay", "Waiting",
 	temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 
 // run handles a command and returns the event that it led to, if any. A retry returns the first result.
@@ -56,8 +57,8 @@ func (c commands) result(ctx context.Context, command events.Received) (reply *e
 		SELECT EXISTS (SELECT FROM inbox WHERE event_id = $1),
 			EXISTS (SELECT FROM outbox WHERE aggregate = $2 AND event_id = $1 AND received IS NOT NULL
 				AND coalesce(published_at, now()) > now() - interval '10 seconds'),
-			(SELECT payload FROM outbox WHERE aggregate = $2 AND payload ->> 'causationid' = $1 LIMIT 1)`, command.ID, command.Subject).
-		Scan(&handled, &waiting, postgres.AsJSON(&reply))
+			(SELECT payload FROM outbox WHERE aggregate = $2 AND payload ->> 'causationid' = $1 LIMIT 1)`,
+		command.ID, command.Subject).Scan(&handled, &waiting, postgres.AsJSON(&reply))
 	switch {
 	case err != nil || handled:
 		return reply, err

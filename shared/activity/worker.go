@@ -12,7 +12,8 @@ import (
 
 // Dial returns a Temporal client that connects on first use, and logs only errors.
 func Dial(address string) (client.Client, error) {
-	return client.NewLazyClient(client.Options{HostPort: address, Logger: errorsOnly{log.NewStructuredLogger(slog.Default())}})
+	logger := errorsOnly{log.NewStructuredLogger(slog.Default())}
+	return client.NewLazyClient(client.Options{HostPort: address, Logger: logger})
 }
 
 type errorsOnly struct{ log.Logger }
@@ -25,8 +26,11 @@ func (errorsOnly) Warn(string, ...any)  {}
 func Work(ctx context.Context, temporal client.Client, taskQueue string, register func(worker.Registry)) error {
 	failed := make(chan error, 1)
 	w := worker.New(temporal, taskQueue, worker.Options{
-		WorkerStopTimeout: 3 * time.Second, MaxConcurrentActivityTaskPollers: 8, MaxConcurrentWorkflowTaskPollers: 8,
-		StickyScheduleToStartTimeout: 2 * time.Second, OnFatalError: func(err error) { failed <- err },
+		WorkerStopTimeout:                3 * time.Second,
+		MaxConcurrentActivityTaskPollers: 8,
+		MaxConcurrentWorkflowTaskPollers: 8,
+		StickyScheduleToStartTimeout:     2 * time.Second,
+		OnFatalError:                     func(err error) { failed <- err },
 	})
 	register(w)
 	if err := w.Start(); err != nil {

@@ -8,6 +8,7 @@ package cdc
 import (
 	"context"
 	"database/sql"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,16 +34,7 @@ const (
 func Relay(databaseURL string) func(*outbox.Outbox) message.Subscriber {
 	return func(box *outbox.Outbox) message.Subscriber {
 		r := &relay{url: databaseURL, outbox: box}
-		return reconnect.Subscriber("forward the outbox", func(ctx context.Context, _ string, out chan<- *message.Message) error {
-			var both errgroup.Group
-			both.Go(func() error {
-				return reconnect.Until(ctx, "read the write-ahead log", func(ctx context.Context) error { return r.stream(ctx, out) })
-			})
-			both.Go(func() error {
-				return reconnect.Until(ctx, "forward retries", func(ctx context.Context) error { return r.sweep(ctx, out) })
-			})
-			return both.Wait()
-		})
+		return reconnect.Subscriber("forward the outbox", r.run)
 	}
 }
 
@@ -50,6 +42,14 @@ type relay struct {
 	url      string
 	outbox   *outbox.Outbox
 	slotMade atomic.Int64 // Unix microseconds, by the server's clock
+}
+
+func (r *relay) run(ctx context.Context, _ string, out chan<- *message.Message) error {
+	var both sync.WaitGroup
+	both.Go(func() { reconnect.Keep(ctx, "read the write-ahead log", func() error { return r.stream(ctx, out) }) })
+	both.Go(func() { reconnect.Keep(ctx, "forward retries", func() error { return r.sweep(ctx, out) }) })
+	both.Wait()
+	return nil
 }
 
 // sweep forwards the rows that the stream has missed, and those that are due again, until something fails.

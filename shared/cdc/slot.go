@@ -13,20 +13,9 @@ import (
 func (r *relay) open(ctx context.Context) (*pgconn.PgConn, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxSilence)
 	defer cancel()
-	var slot string
-	var taken, published bool
-	if err := r.outbox.DB.QueryRowContext(ctx, `
-		SELECT name, EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = name), EXISTS (SELECT FROM pg_publication WHERE pubname = 'outbox')
-		FROM (SELECT 'outbox_' || oid FROM pg_database WHERE datname = current_database()) slot (name)`).Scan(&slot, &taken, &published); err != nil {
+	slot, err := r.prepare(ctx)
+	if err != nil {
 		return nil, err
-	}
-	if taken {
-		return nil, errors.New("another replica is reading it")
-	}
-	if !published {
-		if _, err := r.outbox.DB.ExecContext(ctx, `CREATE PUBLICATION outbox FOR TABLE outbox WITH (publish = 'insert')`); err != nil {
-			return nil, err
-		}
 	}
 	config, err := pgconn.ParseConfig(r.url)
 	if err != nil {
@@ -38,17 +27,42 @@ func (r *relay) open(ctx context.Context) (*pgconn.PgConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	var made time.Time
-	_, err = pglogrepl.CreateReplicationSlot(ctx, conn, slot, "pgoutput", pglogrepl.CreateReplicationSlotOptions{Temporary: true, SnapshotAction: "NOEXPORT_SNAPSHOT"})
-	if err == nil {
-		err = r.outbox.DB.QueryRowContext(ctx, `SELECT now()`).Scan(&made)
-	}
-	if err == nil {
-		err = pglogrepl.StartReplication(ctx, conn, slot, 0, pglogrepl.StartReplicationOptions{PluginArgs: []string{"proto_version '1'", "publication_names 'outbox'"}})
-	}
-	if err != nil {
+	if err := r.start(ctx, conn, slot); err != nil {
 		return nil, errors.Join(err, conn.Close(ctx))
 	}
-	r.slotMade.Store(made.UnixMicro())
 	return conn, nil
+}
+
+// prepare makes sure of the publication, and returns the slot's name if it is free.
+func (r *relay) prepare(ctx context.Context) (slot string, _ error) {
+	var taken, published bool
+	err := r.outbox.DB.QueryRowContext(ctx, `
+		SELECT name, EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = name),
+			EXISTS (SELECT FROM pg_publication WHERE pubname = 'outbox')
+		FROM (SELECT 'outbox_' || oid FROM pg_database WHERE datname = current_database()) slot (name)`).
+		Scan(&slot, &taken, &published)
+	switch {
+	case err != nil:
+		return "", err
+	case taken:
+		return "", errors.New("another replica is reading it")
+	case !published:
+		_, err = r.outbox.DB.ExecContext(ctx, `CREATE PUBLICATION outbox FOR TABLE outbox WITH (publish = 'insert')`)
+	}
+	return slot, err
+}
+
+func (r *relay) start(ctx context.Context, conn *pgconn.PgConn, slot string) error {
+	temporary := pglogrepl.CreateReplicationSlotOptions{Temporary: true, SnapshotAction: "NOEXPORT_SNAPSHOT"}
+	if _, err := pglogrepl.CreateReplicationSlot(ctx, conn, slot, "pgoutput", temporary); err != nil {
+		return err
+	}
+	var made time.Time
+	if err := r.outbox.DB.QueryRowContext(ctx, `SELECT now()`).Scan(&made); err != nil {
+		return err
+	}
+	r.slotMade.Store(made.UnixMicro())
+	return pglogrepl.StartReplication(ctx, conn, slot, 0, pglogrepl.StartReplicationOptions{
+		PluginArgs: []string{"proto_version '1'", "publication_names 'outbox'"},
+	})
 }

@@ -23,8 +23,10 @@ const MaxBody = 64 << 10
 // fields and trailing data.
 func Body[T any](c echo.Context) (T, error) {
 	request := c.Request()
-	if mediaType, _, _ := mime.ParseMediaType(request.Header.Get(echo.HeaderContentType)); mediaType != echo.MIMEApplicationJSON {
-		return *new(T), Refuse(http.StatusUnsupportedMediaType, "Content-Type must be application/json").At(echo.HeaderContentType)
+	mediaType, _, _ := mime.ParseMediaType(request.Header.Get(echo.HeaderContentType))
+	if mediaType != echo.MIMEApplicationJSON {
+		problem := Refuse(http.StatusUnsupportedMediaType, "Content-Type must be application/json")
+		return *new(T), problem.At(echo.HeaderContentType)
 	}
 	return Decode[T](request.Body)
 }
@@ -62,7 +64,8 @@ func explainJSON(err error) *Problem {
 		if mismatch.Field == "" {
 			return Refuse(http.StatusBadRequest, "the body must be a JSON object")
 		}
-		return Refuse(http.StatusBadRequest, "%s must be %s, not %s", mismatch.Field, jsonKinds[mismatch.Type.Kind()], mismatch.Value).At(mismatch.Field)
+		return Refuse(http.StatusBadRequest, "%s must be %s, not %s",
+			mismatch.Field, jsonKinds[mismatch.Type.Kind()], mismatch.Value).At(mismatch.Field)
 	}
 	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok { // it has no error type
 		return Refuse(http.StatusBadRequest, "unknown field %s", field).At(strings.Trim(field, `"`))

@@ -17,7 +17,10 @@ import (
 
 // Transport keeps enough connections for hundreds of calls at a time.
 var Transport http.RoundTripper = &http.Transport{
-	Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: MaxInFlight, IdleConnTimeout: time.Minute, DisableCompression: true,
+	Proxy:               http.ProxyFromEnvironment,
+	MaxIdleConnsPerHost: MaxInFlight,
+	IdleConnTimeout:     time.Minute,
+	DisableCompression:  true,
 }
 
 // Client calls a JSON API.

@@ -17,7 +17,8 @@ func (s *Server) refuseOtherSites(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
 		host := strings.ToLower((&url.URL{Host: request.Host}).Hostname())
-		if host != "localhost" && net.ParseIP(host) == nil && !slices.ContainsFunc(s.config.AllowedHosts, func(name string) bool { return Fold(name) == host }) {
+		listed := slices.ContainsFunc(s.config.AllowedHosts, func(name string) bool { return Fold(name) == host })
+		if !listed && host != "localhost" && net.ParseIP(host) == nil {
 			return Refuse(http.StatusForbidden, "the Host %q is not served here; list it in --allowed-hosts", host)
 		}
 		if origin := request.Header.Get(echo.HeaderOrigin); origin != "" {
@@ -38,7 +39,8 @@ func (s *Server) Admin(next echo.HandlerFunc) echo.HandlerFunc {
 		return next
 	case s.config.AdminToken == "":
 		return func(echo.Context) error {
-			return Refuse(http.StatusForbidden, "this server listens beyond loopback, so this route is closed until --admin-token is set")
+			return Refuse(http.StatusForbidden,
+				"this server listens beyond loopback, so this route is closed until --admin-token is set")
 		}
 	}
 	return func(c echo.Context) error {
@@ -47,7 +49,8 @@ func (s *Server) Admin(next echo.HandlerFunc) echo.HandlerFunc {
 			_, token, _ = strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
 		}
 		if subtle.ConstantTimeCompare([]byte(token), []byte(s.config.AdminToken)) != 1 {
-			c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Basic realm="orderflow: the admin token is the password"`)
+			const challenge = `Basic realm="orderflow: the admin token is the password"`
+			c.Response().Header().Set(echo.HeaderWWWAuthenticate, challenge)
 			return Refuse(http.StatusUnauthorized, "send the admin token as Authorization: Bearer TOKEN")
 		}
 		return next(c)

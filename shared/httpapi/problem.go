@@ -25,7 +25,8 @@ func (p *Problem) Error() string { return p.Detail }
 
 // Refuse returns a Problem.
 func Refuse(status int, format string, args ...any) *Problem {
-	return &Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
+	detail := fmt.Sprintf(format, args...)
+	return &Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: detail}
 }
 
 // At names the field at fault.
@@ -43,7 +44,8 @@ func ProblemFor(c echo.Context, err error) *Problem {
 		return Refuse(http.StatusUnprocessableEntity, "%s", invalid).At(invalid.Field)
 	}
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return Refuse(routing.Code, "%s %s: %s", c.Request().Method, c.Request().URL.EscapedPath(), http.StatusText(routing.Code))
+		route := c.Request().Method + " " + c.Request().URL.EscapedPath()
+		return Refuse(routing.Code, "%s: %s", route, http.StatusText(routing.Code))
 	}
 	if failure.KindOf(err) == failure.Outage {
 		return Refuse(http.StatusServiceUnavailable, "the database is not answering; try again shortly")

@@ -43,7 +43,9 @@ func Discard(ctx context.Context, db postgres.Querier, seq int64) error {
 	return err
 }
 
-const sendAgain = `UPDATE outbox SET first_published_at = coalesce(first_published_at, published_at), published_at = NULL, next_attempt_at = now() `
+const sendAgain = `
+	UPDATE outbox SET first_published_at = coalesce(first_published_at, published_at),
+		published_at = NULL, next_attempt_at = now() `
 
 // Republish makes every row that was published since a time pending again.
 func Republish(ctx context.Context, db postgres.Querier, since time.Time) (int64, error) {
@@ -56,7 +58,8 @@ func Republish(ctx context.Context, db postgres.Querier, since time.Time) (int64
 func Redeliver(ctx context.Context, db postgres.Querier, aggregate, eventID string) (int64, error) {
 	defer Notify(ctx, db)
 	return postgres.Changed(db.ExecContext(ctx, sendAgain+`
-		WHERE aggregate = $1 AND $2 IN ('', event_id) AND published_at IS NOT NULL AND received IS NULL`, aggregate, eventID))
+		WHERE aggregate = $1 AND $2 IN ('', event_id) AND published_at IS NOT NULL AND received IS NULL`,
+		aggregate, eventID))
 }
 
 // Prune deletes up to limit rows that were published longer than retention ago, and returns how many.

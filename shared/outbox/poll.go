@@ -14,19 +14,19 @@ import (
 const BatchSize = 256
 
 // Poll returns the subscriber that feeds Forward with every row that is due.
-func (o *Outbox) Poll() message.Subscriber {
-	return reconnect.Subscriber("forward the outbox", func(ctx context.Context, _ string, out chan<- *message.Message) error {
-		for ctx.Err() == nil {
-			size, err := o.Send(out, Due("true"))
-			if err != nil {
-				return err
-			}
-			if size < BatchSize {
-				o.wakeup.Sleep(ctx)
-			}
+func (o *Outbox) Poll() message.Subscriber { return reconnect.Subscriber("forward the outbox", o.poll) }
+
+func (o *Outbox) poll(ctx context.Context, _ string, out chan<- *message.Message) error {
+	for ctx.Err() == nil {
+		size, err := o.Send(out, Due("true"))
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+		if size < BatchSize {
+			o.wakeup.Sleep(ctx)
+		}
+	}
+	return nil
 }
 
 // Batch picks the rows to send, in the transaction that will mark them.

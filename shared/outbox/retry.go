@@ -53,7 +53,8 @@ func (o *Outbox) Park(queue string, body []byte, cause error) error {
 		var seq int64
 		// The conflict waits for a forwarder that is still marking the last try as published.
 		err := tx.QueryRow(`
-			INSERT INTO outbox (event_id, aggregate, type, received, queue) VALUES ($1, $2, $3, coalesce($4::bytea, ''), $5)
+			INSERT INTO outbox (event_id, aggregate, type, received, queue)
+			VALUES ($1, $2, $3, coalesce($4::bytea, ''), $5)
 			ON CONFLICT (sha256(received)) WHERE received IS NOT NULL DO UPDATE SET published_at = NULL
 			RETURNING seq`, envelope.ID, envelope.Subject, envelope.Type, body, queue).Scan(&seq)
 		if err != nil {
@@ -66,7 +67,9 @@ func (o *Outbox) Park(queue string, body []byte, cause error) error {
 func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
 	f := Failure{Err: cause}
 	var failures int
-	err := tx.QueryRow(`SELECT event_id, aggregate, type, attempts, failures + 1, dead_at IS NOT NULL FROM outbox WHERE seq = $1 FOR UPDATE`, seq).
+	err := tx.QueryRow(`
+		SELECT event_id, aggregate, type, attempts, failures + 1, dead_at IS NOT NULL
+		FROM outbox WHERE seq = $1 FOR UPDATE`, seq).
 		Scan(&f.EventID, &f.Aggregate, &f.Type, &f.Attempts, &failures, &f.Dead)
 	if err != nil {
 		return err

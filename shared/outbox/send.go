@@ -79,7 +79,8 @@ func handOver(rows []Row, out chan<- *message.Message) error {
 		if err != nil {
 			return err
 		}
-		messages[i] = message.NewMessageWithContext(context.WithValue(context.Background(), rowKey{}, row), row.EventID, body)
+		ctx := context.WithValue(context.Background(), rowKey{}, row)
+		messages[i] = message.NewMessageWithContext(ctx, row.EventID, body)
 		out <- messages[i]
 	}
 	for _, msg := range messages {

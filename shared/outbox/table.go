@@ -41,7 +41,9 @@ func (table) InsertQuery(_ string, messages message.Messages) (watermillsql.Quer
 		if err := json.Unmarshal(msg.Payload, &p); err != nil {
 			return watermillsql.Query{}, err
 		}
-		ids, aggregates, types = append(ids, p.UUID), append(aggregates, p.Metadata[aggregateKey]), append(types, p.Topic)
+		ids = append(ids, p.UUID)
+		aggregates = append(aggregates, p.Metadata[aggregateKey])
+		types = append(types, p.Topic)
 		if i > 0 {
 			payloads = append(payloads, ',')
 		}

@@ -21,22 +21,25 @@ import (
 // Subscriber implements runner.Transport. It reads each producer on its own, so that one
 // database's outage holds up no other's events.
 func (t *Transport) Subscriber() message.Subscriber {
-	return reconnect.Subscriber("read the outboxes", func(ctx context.Context, queue string, out chan<- *message.Message) error {
-		var readers sync.WaitGroup
-		for _, svc := range t.topology.Services {
-			if t.hearsFrom(svc) {
-				readers.Go(func() { t.producers[svc.Name].read(ctx, svc.Name, queue, out) })
-			}
+	return reconnect.Subscriber("read the outboxes", t.readAll)
+}
+
+func (t *Transport) readAll(ctx context.Context, queue string, out chan<- *message.Message) error {
+	var readers sync.WaitGroup
+	for _, svc := range t.topology.Services {
+		if t.hearsFrom(svc) {
+			readers.Go(func() { t.producers[svc.Name].read(ctx, svc.Name, queue, out) })
 		}
-		readers.Wait()
-		return nil
-	})
+	}
+	readers.Wait()
+	return nil
 }
 
 // hearsFrom includes the service itself, whose outbox holds its retries.
 func (t *Transport) hearsFrom(producer service.Service) bool {
-	return producer.Name == t.self || slices.ContainsFunc(producer.Emits(), func(event events.Event) bool {
-		return slices.ContainsFunc(t.topology.Subscribers(event.Type()), func(s service.Service) bool { return s.Name == t.self })
+	isSelf := func(svc service.Service) bool { return svc.Name == t.self }
+	return isSelf(producer) || slices.ContainsFunc(producer.Emits(), func(event events.Event) bool {
+		return slices.ContainsFunc(t.topology.Subscribers(event.Type()), isSelf)
 	})
 }
 
@@ -59,9 +62,10 @@ func (p *producer) read(ctx context.Context, name, queue string, out chan<- *mes
 	for ctx.Err() == nil {
 		var batch []leased
 		room := maxInFlight - inFlight.Load()
-		_ = reconnect.Until(ctx, "read the outbox of "+name, func(context.Context) (err error) { // ends only with ctx
+		reconnect.Keep(ctx, "read the outbox of "+name, func() (err error) {
 			batch, err = p.lease(queue, room)
-			p.unreachable.Store(err != nil && failure.KindOf(err) == failure.Outage) // not a producer that has yet to migrate
+			// A producer that has yet to migrate is not unreachable.
+			p.unreachable.Store(err != nil && failure.KindOf(err) == failure.Outage)
 			return err
 		})
 		inFlight.Add(int64(len(batch)))

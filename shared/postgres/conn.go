@@ -42,7 +42,12 @@ func (c *servingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := &preparingConn{pqConn: opened.(pqConn), prepared: map[string]pqStmt{}, dialer: &c.dialer, timeouts: c.dialer.timeouts.Load()}
+	conn := &preparingConn{
+		pqConn:   opened.(pqConn),
+		prepared: map[string]pqStmt{},
+		dialer:   &c.dialer,
+		timeouts: c.dialer.timeouts.Load(),
+	}
 	if _, err := conn.pqConn.ExecContext(ctx, refuseStandby+sessionSettings, nil); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
@@ -70,7 +75,9 @@ func (c *preparingConn) statement(query string) (pqStmt, error) {
 	return c.prepared[query], nil
 }
 
-func (c *preparingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+func (c *preparingConn) ExecContext(
+	ctx context.Context, query string, args []driver.NamedValue,
+) (driver.Result, error) {
 	stmt, err := c.statement(query)
 	if err != nil {
 		return nil, err

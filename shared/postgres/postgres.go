@@ -45,7 +45,8 @@ func OpenPlain(databaseURL string) (*sql.DB, error) {
 
 func newConnector(databaseURL string) (*pq.Connector, error) {
 	// Parsed here because url's own error repeats the password.
-	if parsed, err := url.Parse(databaseURL); err != nil || (parsed.Scheme != "postgres" && parsed.Scheme != "postgresql") {
+	parsed, err := url.Parse(databaseURL)
+	if err != nil || (parsed.Scheme != "postgres" && parsed.Scheme != "postgresql") {
 		return nil, errors.New("the database URL must look like postgres://user:password@host:5432/name")
 	}
 	config, err := pq.NewConfig(databaseURL)

@@ -10,18 +10,26 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// Until calls try until it returns nil or ctx ends. Its pauses stay short, because they add to
-// the time that recovery takes.
-func Until(ctx context.Context, what string, try func(context.Context) error) error {
-	pauses := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.3, MaxInterval: 500 * time.Millisecond}
+// Until calls try until it returns nil, or else returns an error when ctx ends. Its pauses stay
+// short, because they add to the time that recovery takes.
+func Until(ctx context.Context, what string, try func() error) error {
+	pauses := &backoff.ExponentialBackOff{
+		InitialInterval:     50 * time.Millisecond,
+		Multiplier:          2,
+		RandomizationFactor: 0.3,
+		MaxInterval:         500 * time.Millisecond,
+	}
 	warn := rate.Sometimes{Interval: 30 * time.Second}
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try(ctx) },
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try() },
 		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0),
 		backoff.WithNotify(func(err error, _ time.Duration) {
 			warn.Do(func() { slog.Warn("cannot "+what+"; will keep trying", "error", err) })
 		}))
 	return err
 }
+
+// Keep is Until for work that is simply dropped when ctx ends.
+func Keep(ctx context.Context, what string, try func() error) { _ = Until(ctx, what, try) }
 
 // Pause waits for d, or less if ctx ends, and says whether ctx is still alive.
 func Pause(ctx context.Context, d time.Duration) bool {

@@ -32,7 +32,7 @@ func (s *subscriber) Subscribe(ctx context.Context, topic string) (<-chan *messa
 	out := make(chan *message.Message)
 	s.running.Go(func() {
 		defer close(out)
-		_ = Until(ctx, s.what, func(ctx context.Context) error { return s.session(ctx, topic, out) }) // ends only with ctx
+		Keep(ctx, s.what, func() error { return s.session(ctx, topic, out) })
 	})
 	return out, nil
 }

@@ -22,6 +22,12 @@ type Readiness struct {
 	InFlight int64 `json:"in_flight"`
 }
 
+// Probe asks the /readyz of the process at url.
+func Probe(ctx context.Context, url string) (Readiness, error) {
+	request := httpapi.Request{Method: http.MethodGet, Path: "/readyz"}
+	return httpapi.Call[Readiness](ctx, httpapi.Client{URL: url}, request)
+}
+
 func (p *process) server() *httpapi.Server {
 	server := httpapi.New(p.HTTP)
 	server.Use(telemetry.HTTP, p.afterMigration)

@@ -20,7 +20,7 @@ func (p *process) retryLater(running context.Context) message.HandlerMiddleware 
 			p.inFlight.Add(1)
 			defer p.inFlight.Add(-1)
 			delivered := msg.Context()
-			return nil, reconnect.Until(running, "handle a message or store it for a retry", func(context.Context) error {
+			return nil, reconnect.Until(running, "handle a message or store it for a retry", func() error {
 				msg.SetContext(delivered)
 				_, cause := next(msg)
 				if cause == nil {
@@ -30,7 +30,8 @@ func (p *process) retryLater(running context.Context) message.HandlerMiddleware 
 					return errors.Join(cause, err)
 				}
 				if failure.KindOf(cause) == failure.Outage {
-					reconnect.Pause(running, min(p.RetryBase, time.Second)) // every message is failing: slow the queue down
+					// Every message is failing: slow the queue down.
+					reconnect.Pause(running, min(p.RetryBase, time.Second))
 				}
 				return nil
 			})

@@ -91,7 +91,7 @@ func (p *process) start(ctx context.Context, parts *errgroup.Group) {
 	for _, job := range append([]service.Job{pruning(p.Retention)}, p.service.Jobs...) {
 		background(func() {
 			for reconnect.Pause(ctx, job.Every) {
-				_ = reconnect.Until(ctx, job.Name, func(ctx context.Context) error { return job.Run(ctx, p.store) }) // ends only with ctx
+				reconnect.Keep(ctx, job.Name, func() error { return job.Run(ctx, p.store) })
 			}
 		})
 	}

@@ -41,7 +41,8 @@ func newStore(svc service.Service, box *outbox.Outbox, observer *telemetry.Obser
 
 // Merge implements postgres.Merger, for statements outside any step.
 func (s *store) Merge(ctx context.Context, statement *postgres.Statement) error {
-	return s.statements.Do(context.WithoutCancel(ctx), statement) // it writes to the caller's variables, so the caller must wait
+	// The statement writes to the caller's variables, so the caller must wait for it.
+	return s.statements.Do(context.WithoutCancel(ctx), statement)
 }
 
 // Transact implements service.Store.

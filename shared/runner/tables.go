@@ -24,7 +24,7 @@ func Schemas(svc service.Service) []postgres.Schema {
 
 // AwaitMigration waits for the database until ctx ends, but not for a migration that it refuses.
 func AwaitMigration(ctx context.Context, databaseURL string, schemas ...postgres.Schema) (refused error) {
-	_ = reconnect.Until(ctx, "reach the database", func(ctx context.Context) error { // ends only with ctx
+	reconnect.Keep(ctx, "reach the database", func() error {
 		err := postgres.Migrate(ctx, databaseURL, schemas...)
 		if err != nil && failure.KindOf(err) != failure.Outage {
 			refused, err = err, nil
@@ -37,7 +37,7 @@ func AwaitMigration(ctx context.Context, databaseURL string, schemas ...postgres
 // pruning deletes old outbox and inbox rows, in batches too small to hold anything up.
 func pruning(retention time.Duration) service.Job {
 	const batch = 1000
-	return service.Job{Name: "prune old rows", Every: min(retention, time.Minute), Run: func(ctx context.Context, db service.Store) error {
+	prune := func(ctx context.Context, db service.Store) error {
 		for {
 			published, outboxErr := outbox.Prune(ctx, db, retention, batch)
 			handled, inboxErr := inbox.Prune(ctx, db, retention, batch)
@@ -45,5 +45,6 @@ func pruning(retention time.Duration) service.Job {
 				return err
 			}
 		}
-	}}
+	}
+	return service.Job{Name: "prune old rows", Every: min(retention, time.Minute), Run: prune}
 }

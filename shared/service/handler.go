@@ -15,11 +15,13 @@ type Handler struct {
 	Consumes events.Event
 	Emits    []events.Event
 	// Source is the file and line of the declaration.
-	Source string
-	Decode func(events.Received) (events.Event, error)
-	// Prepare runs with no transaction open, and returns the step to commit.
-	Prepare func(context.Context, Querier, events.Event) (Step, error)
+	Source  string
+	Decode  func(events.Received) (events.Event, error)
+	Prepare Prepare[events.Event]
 }
+
+// Prepare runs with no transaction open, and returns the step to commit.
+type Prepare[E events.Event] = func(context.Context, Querier, E) (Step, error)
 
 // On declares a handler whose work is one transaction.
 func On[E events.Event](name string, handle func(context.Context, *Tx, E) error, emits ...events.Event) Handler {
@@ -31,7 +33,7 @@ func On[E events.Event](name string, handle func(context.Context, *Tx, E) error,
 // OnCalling declares a handler that calls outside. prepare reads the state and makes the call; the
 // step that it returns checks the state again and commits. A crash between the two repeats the
 // call, so the call must be idempotent.
-func OnCalling[E events.Event](name string, prepare func(context.Context, Querier, E) (Step, error), emits ...events.Event) Handler {
+func OnCalling[E events.Event](name string, prepare Prepare[E], emits ...events.Event) Handler {
 	return declare(name, emits, prepare)
 }
 
@@ -48,11 +50,14 @@ func EventID(ctx context.Context) string {
 	return id
 }
 
-func declare[E events.Event](name string, emits []events.Event, prepare func(context.Context, Querier, E) (Step, error)) Handler {
+func declare[E events.Event](name string, emits []events.Event, prepare Prepare[E]) Handler {
 	_, file, line, _ := runtime.Caller(2)
 	return Handler{
-		Name: name, Consumes: *new(E), Emits: emits, Source: fmt.Sprintf("%s:%d", file, line),
-		Decode: func(envelope events.Received) (events.Event, error) { return events.DataOf[E](envelope) },
+		Name:     name,
+		Consumes: *new(E),
+		Emits:    emits,
+		Source:   fmt.Sprintf("%s:%d", file, line),
+		Decode:   func(envelope events.Received) (events.Event, error) { return events.DataOf[E](envelope) },
 		Prepare: func(ctx context.Context, db Querier, event events.Event) (Step, error) {
 			return prepare(ctx, db, event.(E))
 		},

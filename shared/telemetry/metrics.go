@@ -1,7 +1,6 @@
 package telemetry
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,7 +20,7 @@ type metrics struct {
 	publishErrors, handlerErrors, duplicates, retries, outcomes *prometheus.CounterVec
 }
 
-func newMetrics(svc service.Service, db postgres.Querier, depths func(context.Context) (map[string]int64, error)) *metrics {
+func newMetrics(svc service.Service, db postgres.Querier, depths Depths) *metrics {
 	m := &metrics{registry: prometheus.NewRegistry(), declared: map[string]bool{}}
 	labelled := prometheus.WrapRegistererWith(prometheus.Labels{"service": svc.Name}, m.registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
@@ -29,18 +28,23 @@ func newMetrics(svc service.Service, db postgres.Querier, depths func(context.Co
 	}
 	histogram := func(name, help, label string) *prometheus.HistogramVec {
 		buckets := prometheus.ExponentialBuckets(0.001, 2.5, 16) // 1 ms to 15 min
-		return promauto.With(labelled).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{label})
+		options := prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}
+		return promauto.With(labelled).NewHistogramVec(options, []string{label})
 	}
-	m.publishSeconds = histogram("orderflow_publish_duration_seconds", "Time from publishing a message to its confirm.", "type")
+	m.publishSeconds = histogram("orderflow_publish_duration_seconds",
+		"Time from publishing a message to its confirm.", "type")
 	m.publishErrors = counter("orderflow_publish_errors_total", "Publishes that were not confirmed.", "type")
-	m.handlerSeconds = histogram("orderflow_handler_duration_seconds", "Time from delivery to commit, outside calls included.", "handler")
+	m.handlerSeconds = histogram("orderflow_handler_duration_seconds",
+		"Time from delivery to commit, outside calls included.", "handler")
 	m.handlerErrors = counter("orderflow_handler_errors_total", "Handler runs that failed.", "handler")
 	m.duplicates = counter("orderflow_duplicates_total", "Deliveries that the inbox dropped.", "handler")
 	m.retries = counter("orderflow_retries_total", "Retries that were scheduled.", "type")
 	m.outcomes = counter("orderflow_orders_total", "Orders that reached a final status.", "status", "reason")
-	m.sagaSeconds = histogram("orderflow_saga_duration_seconds", "Time from placing an order to its final status.", "status")
+	m.sagaSeconds = histogram("orderflow_saga_duration_seconds",
+		"Time from placing an order to its final status.", "status")
 	labelled.MustRegister(stateCollector{svc, db, depths})
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.registry.MustRegister(collectors.NewGoCollector())
+	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	// Series start at zero, so that the first failure shows as an increase.
 	for _, event := range svc.Emits() {

@@ -25,8 +25,8 @@ type Observer struct {
 	flowLines, retryLines *rate.Limiter
 }
 
-// NewObserver returns the Observer of one service. depths reads its transport's queues.
-func NewObserver(svc service.Service, db postgres.Querier, depths func(context.Context) (map[string]int64, error)) *Observer {
+// NewObserver returns the Observer of one service.
+func NewObserver(svc service.Service, db postgres.Querier, depths Depths) *Observer {
 	return &Observer{newMetrics(svc, db, depths), rate.NewLimiter(20, 100), rate.NewLimiter(5, 50)}
 }
 
@@ -39,7 +39,9 @@ type Handling struct {
 }
 
 // Handling starts to observe a handler.
-func (o *Observer) Handling(ctx context.Context, handler service.Handler, envelope events.Received) (context.Context, *Handling) {
+func (o *Observer) Handling(
+	ctx context.Context, handler service.Handler, envelope events.Received,
+) (context.Context, *Handling) {
 	started := time.Now()
 	ctx, endSpan := messageSpan(ctx, "process", trace.SpanKindConsumer, envelope)
 	h := &Handling{}
@@ -80,12 +82,14 @@ func (o *Observer) logFlow(ctx context.Context, verb string, envelope events.Rec
 	for i, event := range emitted {
 		types[i] = event.Type()
 	}
-	slog.InfoContext(ctx, verb, "type", envelope.Type, "order_id", envelope.Subject, "event_id", envelope.ID, "emitted", strings.Join(types, ", "))
+	slog.InfoContext(ctx, verb, "type", envelope.Type, "order_id", envelope.Subject, "event_id", envelope.ID,
+		"emitted", strings.Join(types, ", "))
 }
 
 // Failed observes a try that ended in a retry or a dead letter.
 func (o *Observer) Failed(f outbox.Failure) {
-	log := slog.With("type", f.Type, "order_id", f.Aggregate, "event_id", f.EventID, "attempts", f.Attempts, "error", f.Err.Error())
+	log := slog.With("type", f.Type, "order_id", f.Aggregate, "event_id", f.EventID,
+		"attempts", f.Attempts, "error", f.Err.Error())
 	tags := map[string]string{"type": f.Type, "order_id": f.Aggregate, "event_id": f.EventID}
 	if f.Dead {
 		log.Error("dead letter")

@@ -27,7 +27,8 @@ var exporting bool
 func Setup(ctx context.Context, name string) (flush func(), err error) {
 	slog.SetDefault(slog.New(withTraceID{slog.NewJSONHandler(os.Stderr, nil)}).With("service", name))
 	if os.Getenv("SENTRY_DSN") != "" {
-		if sentry.Init(sentry.ClientOptions{Tags: map[string]string{"service": name}}) != nil { // its error repeats the key
+		options := sentry.ClientOptions{Tags: map[string]string{"service": name}}
+		if sentry.Init(options) != nil { // its error repeats the key
 			return nil, fmt.Errorf("SENTRY_DSN must look like https://KEY@HOST/PROJECT")
 		}
 	}
@@ -67,7 +68,8 @@ func newTracerProvider(ctx context.Context, name string) (_ *sdktrace.TracerProv
 	if err != nil {
 		return nil, err
 	}
-	identity, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", name)), resource.WithFromEnv())
+	named := resource.WithAttributes(attribute.String("service.name", name))
+	identity, err := resource.New(ctx, named, resource.WithFromEnv())
 	if err != nil {
 		return nil, err
 	}

@@ -12,12 +12,15 @@ import (
 	"orderflow/shared/service"
 )
 
+// Depths returns how many messages wait for each service.
+type Depths = func(context.Context) (map[string]int64, error)
+
 // stateCollector asks the database and the broker at each scrape. It does not rely on the
 // forwarder, so the backlog's age keeps rising while that is stuck.
 type stateCollector struct {
 	service service.Service
 	db      postgres.Querier
-	depths  func(context.Context) (map[string]int64, error)
+	depths  Depths
 }
 
 func (stateCollector) Describe(chan<- *prometheus.Desc) {}
@@ -35,7 +38,8 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	if backlog, err := outbox.ReadBacklog(ctx, c.db); err == nil {
 		up = 1
 		gauge("orderflow_outbox_pending", "Outbox rows that are due and not yet confirmed.", float64(backlog.Pending))
-		gauge("orderflow_outbox_oldest_pending_seconds", "How long the oldest of them has been due.", backlog.OldestPendingSeconds)
+		gauge("orderflow_outbox_oldest_pending_seconds", "How long the oldest of them has been due.",
+			backlog.OldestPendingSeconds)
 		gauge("orderflow_retries_waiting", "Messages whose retry is not yet due.", float64(backlog.Retrying))
 		gauge("orderflow_dead_letters", "Messages that need an operator.", float64(backlog.DeadLetters))
 		for _, declared := range append([]service.Gauge{slotLag}, c.service.Gauges...) {

@@ -32,14 +32,17 @@ func TraceParent(ctx context.Context) string {
 
 // span continues the trace that traceParent names, or else ctx's. Even when spans are not
 // exported, the caller's trace id is passed on.
-func span(ctx context.Context, traceParent, name string, kind trace.SpanKind, attributes ...attribute.KeyValue) (context.Context, func(error)) {
+func span(
+	ctx context.Context, traceParent, name string, kind trace.SpanKind, attributes ...attribute.KeyValue,
+) (context.Context, func(error)) {
 	if traceParent != "" {
 		ctx = w3c.Extract(ctx, propagation.MapCarrier{traceParentKey: traceParent})
 	}
 	if !exporting {
 		return ctx, func(error) {}
 	}
-	ctx, started := otel.Tracer("orderflow").Start(ctx, name, trace.WithSpanKind(kind), trace.WithAttributes(attributes...))
+	ctx, started := otel.Tracer("orderflow").Start(ctx, name,
+		trace.WithSpanKind(kind), trace.WithAttributes(attributes...))
 	return ctx, func(err error) {
 		if err != nil {
 			started.SetStatus(codes.Error, err.Error())
@@ -48,7 +51,9 @@ func span(ctx context.Context, traceParent, name string, kind trace.SpanKind, at
 	}
 }
 
-func messageSpan(ctx context.Context, verb string, kind trace.SpanKind, envelope events.Received) (context.Context, func(error)) {
+func messageSpan(
+	ctx context.Context, verb string, kind trace.SpanKind, envelope events.Received,
+) (context.Context, func(error)) {
 	return span(ctx, envelope.TraceParent, verb+" "+envelope.Type, kind,
 		attribute.String("messaging.message.id", envelope.ID), attribute.String("order.id", envelope.Subject))
 }
@@ -60,7 +65,8 @@ func HTTP(next echo.HandlerFunc) echo.HandlerFunc {
 			return next(c)
 		}
 		request := c.Request()
-		ctx, end := span(request.Context(), request.Header.Get(traceParentKey), request.Method+" "+c.Path(), trace.SpanKindServer)
+		name := request.Method + " " + c.Path()
+		ctx, end := span(request.Context(), request.Header.Get(traceParentKey), name, trace.SpanKindServer)
 		defer func() {
 			end(err)
 			if v := recover(); v != nil {

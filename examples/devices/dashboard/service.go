@@ -25,7 +25,8 @@ func Service() service.Service {
 		Handlers:   []service.Handler{service.On("show-configuration", show)},
 		Routes: func(server *httpapi.Server, store service.Store) {
 			server.GET("/devices", func(c echo.Context) error {
-				tiles, err := postgres.All(c.Request().Context(), store, func(e *contract.ConfigUpdated) []any { return []any{postgres.AsJSON(e)} },
+				fields := func(e *contract.ConfigUpdated) []any { return []any{postgres.AsJSON(e)} }
+				tiles, err := postgres.All(c.Request().Context(), store, fields,
 					`SELECT latest FROM tiles ORDER BY device_id`)
 				if err != nil {
 					return err
@@ -39,7 +40,8 @@ func Service() service.Service {
 // show keeps the highest version. The inbox drops copies of an event; this WHERE drops older ones.
 func show(ctx context.Context, tx *service.Tx, e contract.ConfigUpdated) error {
 	_, err := tx.ExecContext(ctx, `
-		INSERT INTO tiles VALUES ($1, $2, $3) ON CONFLICT (device_id) DO UPDATE SET version = $2, latest = $3 WHERE tiles.version < $2`,
+		INSERT INTO tiles VALUES ($1, $2, $3)
+		ON CONFLICT (device_id) DO UPDATE SET version = $2, latest = $3 WHERE tiles.version < $2`,
 		e.DeviceID, e.Version, postgres.AsJSON(&e))
 	return err
 }

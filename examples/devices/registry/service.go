@@ -25,7 +25,8 @@ func Service() service.Service {
 		Migrations: migrations,
 		Triggers:   []service.Trigger{service.When("PUT /devices/{id}/configuration", contract.ConfigUpdated{})},
 		Routes: func(server *httpapi.Server, store service.Store) {
-			server.PUT("/devices/:id/configuration", func(c echo.Context) error { return configure(c, store) }, server.Admin)
+			put := func(c echo.Context) error { return configure(c, store) }
+			server.PUT("/devices/:id/configuration", put, server.Admin)
 		},
 	}
 }
@@ -39,7 +40,8 @@ func configure(c echo.Context, store service.Store) error {
 	// The row and the event commit together, or neither does.
 	if err := store.Transact(c.Request().Context(), func(ctx context.Context, tx *service.Tx) error {
 		err := tx.QueryRowContext(ctx, `
-			INSERT INTO devices VALUES ($1, 1, $2) ON CONFLICT (id) DO UPDATE SET version = devices.version + 1, configuration = $2
+			INSERT INTO devices VALUES ($1, 1, $2)
+			ON CONFLICT (id) DO UPDATE SET version = devices.version + 1, configuration = $2
 			RETURNING version`, updated.DeviceID, postgres.AsJSON(&configuration)).Scan(&updated.Version)
 		tx.Emit(updated)
 		return err

@@ -54,10 +54,13 @@ func cancellation(ctx workflow.Context, created *Input[events.OrderCreated]) wor
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		var request Input[events.Cancellation]
 		first := workflow.NewSelector(ctx)
-		first.AddReceive(workflow.GetSignalChannel(ctx, cancelSignal), func(signals workflow.ReceiveChannel, _ bool) { signals.Receive(ctx, &request) })
+		first.AddReceive(workflow.GetSignalChannel(ctx, cancelSignal), func(signals workflow.ReceiveChannel, _ bool) {
+			signals.Receive(ctx, &request)
+		})
 		if created != nil && !created.Data.Deadline.IsZero() {
-			first.AddFuture(workflow.NewTimer(ctx, created.Data.Deadline.Sub(workflow.Now(ctx))), func(workflow.Future) {
-				request = Input[events.Cancellation]{created.Cause, events.Cancel(created.Data.OrderID, events.ReasonDeadline)}
+			deadline := workflow.NewTimer(ctx, created.Data.Deadline.Sub(workflow.Now(ctx)))
+			first.AddFuture(deadline, func(workflow.Future) {
+				request.Cause, request.Data = created.Cause, events.Cancel(created.Data.OrderID, events.ReasonDeadline)
 			})
 		}
 		first.Select(ctx)
@@ -68,7 +71,9 @@ func cancellation(ctx workflow.Context, created *Input[events.OrderCreated]) wor
 
 // send runs a command as an activity of the service that owns the data, and returns its reply.
 // The reply is empty if there was none, or if interrupt came first.
-func (c coordinator) send(ctx workflow.Context, to string, cause Cause, command events.Event, interrupt workflow.Future) (reply events.Received) {
+func (c coordinator) send(
+	ctx workflow.Context, to string, cause Cause, command events.Event, interrupt workflow.Future,
+) (reply events.Received) {
 	// The id is the same on every replay and retry, which is what lets the service's inbox recognise it.
 	envelope := events.Wrap(uuid.NewSHA1(uuid.Nil, []byte(cause.EventID+command.Type())).String(), name, command)
 	envelope.Time, envelope.CausationID, envelope.TraceParent = workflow.Now(ctx), cause.EventID, cause.TraceParent

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -29,16 +30,15 @@ const (
 // Service declares the coordinator. The commands that it "emits" travel as activities.
 func Service(temporal client.Client, queues service.Topology) service.Service {
 	c := coordinator{temporal, queues}
-	compensations := []events.Event{events.CancelShipment{}, events.ReversePayment{}}
+	forwards := []events.Event{events.ChargePayment{}, events.CreateShipment{}}
+	backwards := []events.Event{events.CancelShipment{}, events.ReversePayment{}}
 	return service.Service{
 		Name: name,
 		Handlers: []service.Handler{
-			service.OnCalling("start-workflow", c.start, append([]events.Event{events.ChargePayment{}, events.CreateShipment{}}, compensations...)...),
-			service.OnCalling("signal-workflow", c.signal, compensations...),
+			service.OnCalling("start-workflow", c.start, slices.Concat(forwards, backwards)...),
+			service.OnCalling("signal-workflow", c.signal, backwards...),
 		},
-		Jobs: []service.Job{{Name: "run the Temporal worker", Run: func(ctx context.Context, _ service.Store) error {
-			return activity.Work(ctx, temporal, queues.Queue(name), func(registry worker.Registry) { registry.RegisterWorkflow(c.OrderSaga) })
-		}}},
+		Jobs: []service.Job{{Name: "run the Temporal worker", Run: c.work}},
 	}
 }
 
@@ -47,10 +47,18 @@ type coordinator struct {
 	queues   service.Topology
 }
 
-// start begins the order's workflow. Its id is the order's, so a repeat starts nothing.
+func (c coordinator) work(ctx context.Context, _ service.Store) error {
+	return activity.Work(ctx, c.temporal, c.queues.Queue(name), func(registry worker.Registry) {
+		registry.RegisterWorkflow(c.OrderSaga)
+	})
+}
+
+// start begins the order's workflow. Its id is the order's, so a repeat starts nothing while Temporal
+// remembers the first. After that, the repeat's commands have the same ids and change nothing.
 func (c coordinator) start(ctx context.Context, _ service.Querier, e events.OrderCreated) (service.Step, error) {
 	return call(ctx, func(ctx context.Context) error {
-		_, err := c.temporal.ExecuteWorkflow(ctx, c.options(e, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE), "OrderSaga", causedBy(ctx, e))
+		options := c.options(e, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+		_, err := c.temporal.ExecuteWorkflow(ctx, options, "OrderSaga", causedBy(ctx, e))
 		return err
 	})
 }
@@ -66,7 +74,12 @@ func (c coordinator) signal(ctx context.Context, _ service.Querier, e events.Can
 }
 
 func (c coordinator) options(e events.Event, reuse enums.WorkflowIdReusePolicy) client.StartWorkflowOptions {
-	return client.StartWorkflowOptions{ID: e.Subject(), TaskQueue: c.queues.Queue(name), WorkflowIDReusePolicy: reuse, WorkflowTaskTimeout: callTimeout}
+	return client.StartWorkflowOptions{
+		ID:                    e.Subject(),
+		TaskQueue:             c.queues.Queue(name),
+		WorkflowIDReusePolicy: reuse,
+		WorkflowTaskTimeout:   callTimeout,
+	}
 }
 
 func causedBy[D any](ctx context.Context, data D) Input[D] {

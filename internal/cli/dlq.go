@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"database/sql"
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
 
 	"orderflow/internal/client"
 	"orderflow/internal/deadletters"
 	"orderflow/internal/term"
-	"orderflow/shared/outbox"
 )
 
 type dlqCommand struct {
@@ -19,15 +16,6 @@ type dlqCommand struct {
 	Show    dlqShowCommand    `cmd:"" help:"Show one, with its bytes."`
 	Replay  dlqReplayCommand  `cmd:"" help:"Try one again, or all. Safe at any time."`
 	Discard dlqDiscardCommand `cmd:"" help:"Delete one for good."`
-}
-
-// changed is the JSON of a command that changes some messages.
-type changed struct {
-	Count int64 `json:"count"`
-}
-
-func reportChange(e *env, o Output, verb string, n int64, noun string) error {
-	return report(e, o, changed{n}, func(out io.Writer) { fmt.Fprintf(out, "%s %s.\n", verb, term.Count(n, noun)) })
 }
 
 type dlqListCommand struct {
@@ -48,7 +36,8 @@ func (c *dlqListCommand) Run(e *env) error {
 			}
 			rows := [][]string{{"id", "type", "order", "attempts", "error"}}
 			for _, l := range letters {
-				rows = append(rows, []string{l.ID, l.Type, l.OrderID, strconv.Itoa(l.Attempts), fmt.Sprintf("%.100s", l.Error)})
+				cause := fmt.Sprintf("%.100s", l.Error)
+				rows = append(rows, []string{l.ID, l.Type, l.OrderID, strconv.Itoa(l.Attempts), cause})
 			}
 			term.Table(out, rows...)
 		})
@@ -77,8 +66,14 @@ func (c *dlqShowCommand) Run(e *env) error {
 			if !l.DeadAt.IsZero() {
 				since = "since " + l.DeadAt.Local().Format(time.DateTime)
 			}
-			term.Table(out, []string{"id", l.ID}, []string{"dead", since}, []string{"cause", l.Service + " could not " + l.Side + " it: " + l.Error},
-				[]string{"attempts", strconv.Itoa(l.Attempts)}, []string{"type", l.Type}, []string{"order", l.OrderID}, []string{"body", l.Printable()})
+			term.Table(out,
+				[]string{"id", l.ID},
+				[]string{"dead", since},
+				[]string{"cause", l.Service + " could not " + l.Side + " it: " + l.Error},
+				[]string{"attempts", strconv.Itoa(l.Attempts)},
+				[]string{"type", l.Type},
+				[]string{"order", l.OrderID},
+				[]string{"body", l.Printable()})
 		})
 	})
 }
@@ -100,7 +95,9 @@ func (c *dlqReplayCommand) Run(e *env) error {
 		return reportChange(e, c.Output, "Replayed", n, "dead letter")
 	}
 	if c.All {
-		return c.with(e, func(_ *client.Stack, systems []*client.System) error { return done(deadletters.ReplayAll(e, systems)) })
+		return c.with(e, func(_ *client.Stack, systems []*client.System) error {
+			return done(deadletters.ReplayAll(e, systems))
+		})
 	}
 	return withLetter(e, c.Target, c.ID, func(l deadletters.Letter) error { return done(l.Replay(e)) })
 }
@@ -117,37 +114,5 @@ func (c *dlqDiscardCommand) Run(e *env) error {
 			return err
 		}
 		return reportChange(e, c.Output, "Discarded", 1, "dead letter")
-	})
-}
-
-type republishCommand struct {
-	Since moment `required:"" placeholder:"TIME" help:"How far back: a duration such as 2h, or a time such as 2027-01-31T09:00:00Z."`
-	Target
-}
-
-// moment is a time, given as itself or as how long ago it was. Without a zone it is local.
-type moment struct{ at time.Time }
-
-func (m *moment) UnmarshalText(raw []byte) (err error) {
-	text := strings.TrimSpace(string(raw))
-	if ago, err := time.ParseDuration(strings.ToLower(text)); err == nil {
-		m.at = time.Now().Add(-ago.Abs())
-		return nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if m.at, err = time.ParseInLocation(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1), time.Local); err == nil {
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is neither a duration such as 2h nor a time such as 2027-01-31T09:00:00Z", text)
-}
-
-func (c *republishCommand) Run(e *env) error {
-	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
-		total, err := client.InEachOutbox(systems, func(db *sql.DB) (int64, error) { return outbox.Republish(e, db, c.Since.at) })
-		if err != nil {
-			return err
-		}
-		return reportChange(e, c.Output, "Queued again", total, "message")
 	})
 }

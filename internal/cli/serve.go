@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"net"
+
+	"orderflow/internal/client"
+	"orderflow/internal/console"
+	"orderflow/internal/manifest"
+	"orderflow/internal/serve"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/runner"
+)
+
+type serveCommand struct {
+	Service string `arg:"" help:"orders, billing, fulfillment, notifications, orchestrator, gateway or console."`
+	serve.Options
+}
+
+func (c *serveCommand) Run(e *env) error {
+	c.Service = httpapi.Fold(c.Service)
+	if c.Service == manifest.Console {
+		return Target{}.with(e, func(stack *client.Stack, _ []*client.System) error {
+			return console.Run(e, stack, c.HTTP())
+		})
+	}
+	if err := c.Check(c.Service); err != nil {
+		return usageError{err}
+	}
+	return serve.Run(e, c.Service, c.Options)
+}
+
+type readyCommand struct {
+	Listen string `default:"127.0.0.1:8080" help:"The address that the service listens on."`
+}
+
+func (c *readyCommand) Run(e *env) error {
+	host, port, err := net.SplitHostPort(c.Listen)
+	if err != nil {
+		return usage("--listen: %w", err)
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	_, err = runner.Probe(e, "http://"+net.JoinHostPort(host, port))
+	return err
+}
