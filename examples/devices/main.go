@@ -1,15 +1,13 @@
 // Command devices shows the shared packages in another domain. A registry stores each device's
 // configuration, and a dashboard follows it, although events come twice and in any order.
 //
-// It needs two empty databases and a broker:
-//
-//	REGISTRY_DATABASE_URL=postgres://... DASHBOARD_DATABASE_URL=postgres://... AMQP_URL=amqp://... \
-//		go run ./examples/devices
+// README.md, beside this file, says how to run it.
 package main
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log"
 	"os"
 	"os/signal"
@@ -42,6 +40,11 @@ func run(ctx context.Context, setting func(string) string) error {
 		Services: []service.Service{registry.Service(), dashboard.Service()},
 	}
 	addresses := []string{"127.0.0.1:8201", "127.0.0.1:8202"}
+	for _, name := range []string{"AMQP_URL", "REGISTRY_DATABASE_URL", "DASHBOARD_DATABASE_URL"} {
+		if setting(name) == "" {
+			return fmt.Errorf("set %s; examples/devices/README.md shows how", name)
+		}
+	}
 	services, ctx := errgroup.WithContext(ctx)
 	for i, svc := range topology.Services {
 		services.Go(func() error {

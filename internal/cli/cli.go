@@ -18,7 +18,7 @@ import (
 )
 
 type commands struct {
-	Dir string `default:"${dir}" type:"path" help:"The folder of a local stack."`
+	Dir string `default:"${dir}" type:"path" help:"The folder of the stack that up runs and the commands reach. Throw-away stacks do not use it."`
 
 	Demo    demoCommand    `cmd:"" group:"Run" help:"Take the tour: five stories on a throw-away stack."`
 	Up      upCommand      `cmd:"" group:"Run" help:"Run a stack in the foreground until Ctrl-C. Its data stays in --dir."`

@@ -49,10 +49,10 @@ func (c *faultCommand) Run(e *env) error {
 }
 
 type loadCommand struct {
-	Rate      float64 `help:"Orders a second. The default is as many as the stack will take."`
-	Orders    *int    `help:"How many orders. The default is 5000, or 10 seconds' worth at --rate."`
-	Relay     string  `enum:",poll,cdc" default:"" help:"Drive a throw-away stack with this relay (poll or cdc) instead of the running one."`
-	Transport string  `enum:",amqp,postgres" default:"" help:"Drive a throw-away stack with this transport (amqp or postgres) instead of the running one."`
+	Rate      float64 `placeholder:"R" help:"Orders a second. The default is as many as the stack will take."`
+	Orders    *int    `placeholder:"N" help:"How many orders. The default is 5000, or 10 seconds' worth at --rate."`
+	Relay     string  `enum:",poll,cdc" default:"" placeholder:"RELAY" help:"Drive a throw-away stack with this relay (poll or cdc) instead of the running one."`
+	Transport string  `enum:",amqp,postgres" default:"" placeholder:"TRANSPORT" help:"Drive a throw-away stack with this transport (amqp or postgres) instead of the running one."`
 	Target
 }
 
@@ -92,9 +92,9 @@ func (c *loadCommand) Run(e *env) error {
 
 type chaosCommand struct {
 	Style    styles.Style `default:"choreography" help:"choreography, orchestration or temporal."`
-	Orders   *int         `help:"How many orders. The default is 2000, or 200 on Temporal's slow development server."`
-	Faults   uint16       `help:"How many faults. The default is one for every 300 orders, and at least 16, which is each sort once."`
-	Seed     *uint64      `help:"Repeats a run's orders and faults. The default is random."`
+	Orders   *int         `placeholder:"N" help:"How many orders. The default is 2000, or 200 on Temporal's slow development server."`
+	Faults   uint16       `placeholder:"N" help:"How many faults. The default is one for every 300 orders, and at least 16, which is each sort once."`
+	Seed     *uint64      `placeholder:"K" help:"Repeats a run's orders and faults. The default is random."`
 	Replicas int          `default:"1" help:"Processes for each service."`
 	serve.Wiring
 	Output

@@ -109,6 +109,9 @@ func (c *listCommand) Run(e *env) error {
 				})
 			}
 			term.Table(out, rows...)
+			if len(systems) > 1 {
+				fmt.Fprintf(out, "These are the orders of %s. For another style's, add --style.\n", systems[0].Style)
+			}
 			if page.NextCursor != "" {
 				fmt.Fprintln(out, "For more, add --cursor", page.NextCursor)
 			}

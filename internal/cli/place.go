@@ -3,23 +3,25 @@ package cli
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 
 	"orderflow/internal/client"
+	"orderflow/internal/stories"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 )
 
 type placeCommand struct {
-	Item           []string `placeholder:"SKU[:QUANTITY]" sep:"none" xor:"source" help:"An item; repeat for more. The default is one book."`
-	Email          string   `default:"customer@example.com" help:"The customer's e-mail address."`
-	Address        string   `default:"1 Main St, Springfield" help:"The shipping address."`
-	Token          string   `default:"tok_ok" help:"The payment token, such as tok_declined or tok_lost_reply."`
-	File           string   `placeholder:"FILE" xor:"source" help:"The whole order as JSON, as POST /orders takes it; - for standard input."`
+	Item           []string `placeholder:"SKU[:QUANTITY]" sep:"none" xor:"item" help:"Such as book, mug:2 or poster (sold out). Repeat the flag for more. The default is one book."`
+	Email          *string  `xor:"email" placeholder:"ADDRESS" help:"The customer's e-mail address. The default is customer@example.com."`
+	Address        *string  `xor:"address" placeholder:"TEXT" help:"The shipping address. The default is 1 Main St, Springfield."`
+	Token          *string  `xor:"token" placeholder:"TOKEN" help:"The payment token, such as tok_declined or tok_lost_reply. The default is tok_ok."`
+	File           string   `placeholder:"FILE" xor:"item,email,address,token" help:"The whole order as JSON, as POST /orders takes it; - for standard input."`
 	IdempotencyKey string   `placeholder:"KEY" help:"Placing the same order again with the same key returns the first."`
 	Waiting
 	Target
@@ -32,28 +34,40 @@ func (c *placeCommand) Run(e *env) error {
 	}
 	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
 		order, err := systems[0].Place(e, request, cmp.Or(c.IdempotencyKey, rand.Text()))
-		if err != nil {
+		problem, refused := errors.AsType[*httpapi.Problem](err)
+		if refused && c.File == "" && strings.HasSuffix(problem.Field, "sku") {
+			return fmt.Errorf("%w\nGive each item a flag of its own, as in --item book:2 --item mug", err)
+		} else if err != nil {
 			return err
 		}
 		return c.finish(e, c.Output, systems[0], order)
 	})
 }
 
+func readRequest(path string) (request orders.Request, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return request, err
+		}
+		defer file.Close()
+	}
+	if request, err = httpapi.Decode[orders.Request](file); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return request, err
+}
+
 func (c *placeCommand) request() (request orders.Request, err error) {
 	if c.File != "" {
-		file := os.Stdin
-		if c.File != "-" {
-			if file, err = os.Open(c.File); err != nil {
-				return request, err
-			}
-			defer file.Close()
-		}
-		if request, err = httpapi.Decode[orders.Request](file); err != nil {
-			err = fmt.Errorf("%s: %w", c.File, err)
-		}
-		return request, err
+		return readRequest(c.File)
 	}
-	request = orders.Request{CustomerEmail: c.Email, ShippingAddress: c.Address, PaymentToken: c.Token}
+	usual := stories.Ships.Request
+	request = orders.Request{
+		CustomerEmail:   *cmp.Or(c.Email, &usual.CustomerEmail),
+		ShippingAddress: *cmp.Or(c.Address, &usual.ShippingAddress),
+		PaymentToken:    *cmp.Or(c.Token, &usual.PaymentToken),
+	}
 	if len(c.Item) == 0 {
 		c.Item = []string{"book"}
 	}

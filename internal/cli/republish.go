@@ -30,10 +30,14 @@ func (m *moment) UnmarshalText(raw []byte) (err error) {
 			return nil
 		}
 	}
-	return fmt.Errorf("%q is neither a duration such as 2h nor a time such as 2027-01-31T09:00:00Z", text)
+	return fmt.Errorf("%q is neither a duration in h, m or s, such as 2h, nor a time such as 2027-01-31T09:00:00Z",
+		text)
 }
 
 func (c *republishCommand) Run(e *env) error {
+	if c.Since.at.After(time.Now()) {
+		return usage("--since is in the future")
+	}
 	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
 		total, err := client.InEachOutbox(systems, func(db *sql.DB) (int64, error) {
 			return outbox.Republish(e, db, c.Since.at)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -46,7 +47,8 @@ func (c *upCommand) Validate() error {
 	if c.Port < 0 || c.Port > 65500 {
 		return errors.New("--port must be from 0 to 65500")
 	}
-	return errors.Join(checkReplicas(c.Replicas), c.Settings.Validate())
+	return errors.Join(
+		checkReplicas(c.Replicas), serve.CheckDatabaseURL("--postgres-url", c.PostgresURL), c.Settings.Validate())
 }
 
 func (c *upCommand) Run(e *env) error {
@@ -69,7 +71,7 @@ func keep(e *env, out io.Writer, local *stack.Stack) error {
 		url := local.Manifest.Styles[style]["orders"].URLs[0]
 		rows = append(rows, []string{"  orders API", url + "/orders (" + string(style) + ")"})
 	}
-	term.Table(out, append(rows, []string{"  try", "orderflow" + dir + " order place --item book --wait"})...)
+	term.Table(out, append(rows, []string{"  try", os.Args[0] + dir + " order place --item book --wait"})...)
 	fmt.Fprintln(out)
 	<-e.Done()
 	fmt.Fprintln(e.stderr, "Stopping...")

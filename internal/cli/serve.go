@@ -18,6 +18,9 @@ type serveCommand struct {
 
 func (c *serveCommand) Run(e *env) error {
 	c.Service = httpapi.Fold(c.Service)
+	if _, _, err := splitListen(c.Listen); err != nil {
+		return err
+	}
 	if c.Service == manifest.Console {
 		return Target{}.with(e, func(stack *client.Stack, _ []*client.System) error {
 			return console.Run(e, stack, c.HTTP())
@@ -29,14 +32,21 @@ func (c *serveCommand) Run(e *env) error {
 	return serve.Run(e, c.Service, c.Options)
 }
 
+func splitListen(address string) (host, port string, err error) {
+	if host, port, err = net.SplitHostPort(address); err != nil {
+		err = usage("--listen must be HOST:PORT, such as 127.0.0.1:8081, not %q", address)
+	}
+	return host, port, err
+}
+
 type readyCommand struct {
 	Listen string `default:"127.0.0.1:8080" help:"The address that the service listens on."`
 }
 
 func (c *readyCommand) Run(e *env) error {
-	host, port, err := net.SplitHostPort(c.Listen)
+	host, port, err := splitListen(c.Listen)
 	if err != nil {
-		return usage("--listen: %w", err)
+		return err
 	}
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"

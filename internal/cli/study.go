@@ -50,6 +50,8 @@ func (c *compareCommand) Run(e *env) error {
 	available := c.TemporalAddress != "" || len(programs.Temporal.Installations()) > 0
 	if *cmp.Or(c.Temporal, &available) {
 		options.Styles, flag = styles.All, "--temporal"
+	} else if c.Temporal == nil {
+		fmt.Fprintln(e.stderr, "Temporal is not installed, and is left out. --temporal installs and includes it.")
 	}
 	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
 		plan := compare.Plan{Rounds: c.Rounds, Orders: c.Orders, Seed: c.Seed}

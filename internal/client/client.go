@@ -114,10 +114,13 @@ func NeverStarted(err error) bool {
 	return ok && refusal.Code.Name() == "undefined_table"
 }
 
-// Explain says what to do about a part that gave no answer.
+// Explain says what to do about a part that gave no answer, or that has no TLS.
 func Explain(err error) error {
-	if _, silent := errors.AsType[*net.OpError](err); silent {
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op != "listen" {
 		return fmt.Errorf("%w; `orderflow status` shows what is down", err)
+	}
+	if errors.Is(err, pq.ErrSSLNotSupported) {
+		return fmt.Errorf("%w; to do without, add ?sslmode=disable to the database's URL", err)
 	}
 	return err
 }

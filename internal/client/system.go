@@ -90,7 +90,11 @@ func (s *System) DB(part string) *sql.DB { return s.databases[part] }
 
 // Order reads an order.
 func (s *System) Order(ctx context.Context, id events.OrderID) (orders.Order, error) {
-	return orders.Find(ctx, s.DB("orders"), id)
+	order, err := orders.Find(ctx, s.DB("orders"), id)
+	if Unreachable(err) {
+		err = fmt.Errorf("the database of orders: %w", err)
+	}
+	return order, err
 }
 
 // Await returns an order once its status is final. It outlasts outages.

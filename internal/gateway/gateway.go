@@ -54,7 +54,8 @@ func Run(ctx context.Context, config Config) error {
 	server.POST("/refunds/repair", g.repair, server.Admin)
 
 	// Until it has a ledger it does not listen, so that billing sees an outage and not an answer.
-	if err := runner.AwaitMigration(ctx, config.DatabaseURL, Schema); err != nil {
+	migrate := func(ctx context.Context) error { return postgres.Migrate(ctx, config.DatabaseURL, Schema) }
+	if err := runner.AwaitDatabase(ctx, migrate); err != nil {
 		return err
 	}
 	return server.Run(ctx)

@@ -84,7 +84,8 @@ func Path(dir string) string { return filepath.Join(dir, "stack.json") }
 
 // NotRunning is the error for a folder whose stack is not up.
 func NotRunning(dir string) error {
-	return fmt.Errorf("no stack is running in %s: start one with `orderflow up`, or name another with --dir", dir)
+	return fmt.Errorf("no stack is running in %s: "+
+		"start one with `orderflow up` and wait until it is ready, or name another with --dir", dir)
 }
 
 // Read loads the manifest of the stack in dir.

@@ -2,12 +2,16 @@ package serve
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
 	"orderflow/internal/styles"
 	"orderflow/services/notifications"
+	"orderflow/shared/broker"
+	"orderflow/shared/postgres"
+	"orderflow/shared/service"
 )
 
 // Wiring is how events get from an outbox to their consumers.
@@ -46,8 +50,25 @@ func (s Settings) Validate() error {
 	case !namespacePattern.MatchString(s.Namespace):
 		return errors.New("--namespace must be a lower-case letter followed by up to 29 letters, digits or underscores")
 	}
+	if len(s.AMQPURL) > 0 {
+		if _, err := broker.New(s.AMQPURL, service.Topology{}); err != nil {
+			return fmt.Errorf("--amqp-url: %w", err)
+		}
+	}
 	_, err := s.mailer()
 	return err
+}
+
+// CheckDatabaseURL refuses a flag's value that is given, and is no database URL.
+func CheckDatabaseURL(flag, databaseURL string) error {
+	if databaseURL == "" {
+		return nil
+	}
+	db, err := postgres.OpenPlain(databaseURL)
+	if err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	return db.Close()
 }
 
 func (s Settings) mailer() (notifications.Mailer, error) {

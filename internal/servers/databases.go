@@ -2,6 +2,8 @@ package servers
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/url"
 
 	"github.com/lib/pq"
@@ -22,6 +24,9 @@ func CreateDatabases(ctx context.Context, serverURL string, names ...string) err
 		if err == nil && !exists {
 			_, err = db.ExecContext(ctx,
 				`CREATE DATABASE `+pq.QuoteIdentifier(name)+` TEMPLATE template0 ENCODING 'UTF8'`)
+		}
+		if refusal, ok := errors.AsType[*pq.Error](err); ok && refusal.Code.Name() == "insufficient_privilege" {
+			return fmt.Errorf("%w; the user needs CREATEDB", err)
 		}
 		if err != nil {
 			return err

@@ -1,7 +1,9 @@
 package stack
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"orderflow/internal/servers"
@@ -14,11 +16,14 @@ func (s *Stack) checkPorts() error {
 	}
 	patience := time.Now().Add(500 * time.Millisecond)
 	for offset := range s.fixedPorts() {
-		for servers.CheckFree(s.Port+offset) != nil {
+		port := s.Port + offset
+		for err := servers.CheckFree(port); err != nil; err = servers.CheckFree(port) {
+			if errors.Is(err, fs.ErrPermission) {
+				return fmt.Errorf("this user may not listen on port %d: choose one above 1023 with --port", port)
+			}
 			if time.Now().After(patience) {
 				return fmt.Errorf("port %d is taken, and this stack needs %d to %d: "+
-					"choose others with --port, or free ones with --port 0",
-					s.Port+offset, s.Port, s.Port+s.fixedPorts()-1)
+					"choose others with --port, or free ones with --port 0", port, s.Port, s.Port+s.fixedPorts()-1)
 			}
 			time.Sleep(50 * time.Millisecond)
 		}

@@ -91,7 +91,7 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 		}
 	}
 	if err := servers.CreateDatabases(ctx, s.PostgresURL, databases...); err != nil {
-		return fmt.Errorf("cannot create the databases (the user in --postgres-url needs CREATEDB): %w", err)
+		return fmt.Errorf("cannot create the databases: %w", err)
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (r Request) Accept() (events.OrderCreated, error) {
 // unknown blames the first line that asks for sku.
 func (r Request) unknown(sku string) error {
 	line := slices.IndexFunc(r.Items, func(item events.Item) bool { return httpapi.Fold(item.SKU) == sku })
-	return events.Invalid(fmt.Sprintf("items[%d].sku", line), "%q is not a product", sku)
+	return events.Invalid(fmt.Sprintf("items[%d].sku", line), "%q is not a product; GET /products lists them", sku)
 }
 
 // digest is the same for two requests that ask for the same thing.

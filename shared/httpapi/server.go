@@ -60,6 +60,7 @@ func (s *Server) Run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	slog.Info("listening on http://" + listener.Addr().String())
 	server := &http.Server{
 		Handler:           s,
 		MaxHeaderBytes:    32 << 10,

@@ -1,8 +1,10 @@
 package outbox
 
 import (
+	"context"
 	"embed"
 	"encoding/json"
+	"fmt"
 
 	watermillsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -16,6 +18,20 @@ var migrations embed.FS
 
 // Schema creates the outbox table.
 var Schema = postgres.Schema{Owner: "outbox", Files: migrations}
+
+// Own records that the outbox in db is a service's, and refuses one that is another's. Two services
+// that failed on the same message would share its row, and only one would get the retry.
+func Own(ctx context.Context, db postgres.Querier, service string) error {
+	var owner string
+	err := db.QueryRowContext(ctx, `
+		INSERT INTO outbox_owner (service) VALUES ($1)
+		ON CONFLICT (only_row) DO UPDATE SET service = outbox_owner.service -- changes nothing, but returns the row
+		RETURNING service`, service).Scan(&owner)
+	if err == nil && owner != service {
+		return fmt.Errorf("this database belongs to %s: give %s an empty one of its own", owner, service)
+	}
+	return err
+}
 
 // BodyColumn is the SQL for a row's message, as bytes.
 const BodyColumn = `coalesce(received, convert_to(payload::text, 'UTF8'))`

@@ -47,7 +47,7 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return p.server().Run(ctx) })
 	parts.Go(func() error {
-		if err := AwaitMigration(ctx, p.DatabaseURL, Schemas(svc)...); err != nil || ctx.Err() != nil {
+		if err := AwaitDatabase(ctx, p.setUp); err != nil || ctx.Err() != nil {
 			return err
 		}
 		p.start(ctx, parts)

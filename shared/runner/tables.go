@@ -22,10 +22,21 @@ func Schemas(svc service.Service) []postgres.Schema {
 	return schemas
 }
 
-// AwaitMigration waits for the database until ctx ends, but not for a migration that it refuses.
-func AwaitMigration(ctx context.Context, databaseURL string, schemas ...postgres.Schema) (refused error) {
+// setUp claims the database for the service, and brings its tables up to date.
+func (p *process) setUp(ctx context.Context) error {
+	if err := postgres.Migrate(ctx, p.DatabaseURL, outbox.Schema); err != nil {
+		return err
+	}
+	if err := outbox.Own(ctx, p.store, p.service.Name); err != nil {
+		return err
+	}
+	return postgres.Migrate(ctx, p.DatabaseURL, Schemas(p.service)...)
+}
+
+// AwaitDatabase repeats setUp while the database cannot be reached, until ctx ends. It returns any other error.
+func AwaitDatabase(ctx context.Context, setUp func(context.Context) error) (refused error) {
 	reconnect.Keep(ctx, "reach the database", func() error {
-		err := postgres.Migrate(ctx, databaseURL, schemas...)
+		err := setUp(ctx)
 		if err != nil && failure.KindOf(err) != failure.Outage {
 			refused, err = err, nil
 		}
