@@ -14,8 +14,11 @@ func cpuMilliseconds(pid int) float64 {
 		}
 	}
 	total := 0
-	for family := []int{pid}; len(family) > 0; family = append(family[1:], children[family[0]]...) {
-		total += ticks[family[0]]
+	family := []int{pid}
+	for len(family) > 0 {
+		member := family[0]
+		total += ticks[member]
+		family = append(family[1:], children[member]...)
 	}
 	return float64(total * millisecondsPerTick)
 }

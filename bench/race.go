@@ -27,7 +27,11 @@ func (c contender) isPeer() bool { return c.concurrency > 0 }
 
 // Each peer's concurrency is the best of 8, 16, 32 and 64.
 var contenders = []contender{
-	{name: "orderflow"}, {name: "stock", concurrency: 1}, {name: "tuned", concurrency: 32}, {name: "dbos", concurrency: 32}, {name: "floor", concurrency: 16},
+	{name: "orderflow"},
+	{name: "stock", concurrency: 1},
+	{name: "tuned", concurrency: 32},
+	{name: "dbos", concurrency: 32},
+	{name: "floor", concurrency: 16},
 }
 
 var variants = []contender{
@@ -61,7 +65,8 @@ type figures struct {
 }
 
 func (c raceCommand) Run(ctx context.Context) error {
-	field, rounds, orders, paced := slices.Concat(contenders, variants), 3, 5000, 160
+	field := slices.Concat(contenders, variants)
+	rounds, orders, paced := 3, 5000, 160
 	if c.Quick {
 		rounds, orders, paced = 1, 600, 60
 	}
@@ -70,10 +75,19 @@ func (c raceCommand) Run(ctx context.Context) error {
 	} else if c.Quick {
 		field = contenders
 	}
-	result := raceResult{machine.Describe(), cmp.Or(c.Orders, orders), cmp.Or(c.Rounds, rounds), map[string]figures{}}
+	result := raceResult{
+		Machine:    machine.Describe(),
+		Orders:     cmp.Or(c.Orders, orders),
+		Rounds:     cmp.Or(c.Rounds, rounds),
+		Contenders: map[string]figures{},
+	}
 
 	// One PostgreSQL and one RabbitMQ for all. Each run has fresh databases and queues in them.
-	servers, err := stack.Start(ctx, stack.Options{Executable: c.Orderflow, Stopped: allParts, PostgresSettings: []string{"max_connections=600"}})
+	servers, err := stack.Start(ctx, stack.Options{
+		Executable:       c.Orderflow,
+		Stopped:          allParts,
+		PostgresSettings: []string{"max_connections=600"},
+	})
 	if err != nil {
 		return err
 	}
@@ -89,7 +103,8 @@ func (c raceCommand) Run(ctx context.Context) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", each.name, err)
 			}
-			fmt.Fprintf(os.Stderr, "round %d of %d: %-23s %6.0f orders/s, p50 %.1f ms\n", round+1, result.Rounds, each.name, r.ordersPerSecond, r.paced.P50)
+			fmt.Fprintf(os.Stderr, "round %d of %d: %-23s %6.0f orders/s, p50 %.1f ms\n",
+				round+1, result.Rounds, each.name, r.ordersPerSecond, r.paced.P50)
 			runs[each.name] = append(runs[each.name], r)
 		}
 	}
@@ -118,18 +133,34 @@ func summarise(runs []run) figures {
 	}
 	throughput := over(func(r run) float64 { return r.ordersPerSecond })
 	median := runs[slices.IndexFunc(runs, func(r run) bool { return r.ordersPerSecond == throughput.Median })]
-	return figures{throughput.Median, throughput, over(func(r run) float64 { return r.paced.P50 }).Median, over(func(r run) float64 { return r.paced.P99 }).Median, median.cpu}
+	return figures{
+		OrdersPerSecond: throughput.Median,
+		Spread:          throughput,
+		P50:             over(func(r run) float64 { return r.paced.P50 }).Median,
+		P99:             over(func(r run) float64 { return r.paced.P99 }).Median,
+		CPU:             median.cpu,
+	}
 }
 
 func (r raceResult) write(field []contender) {
 	fmt.Printf("\n%s, %s each, on %s\n\n", term.Count(r.Rounds, "round"), term.Count(r.Orders, "order"), r.Machine)
-	rows := [][]string{{"contender", "orders/s", "range", "orderflow is", "p50 ms", "p99 ms", "CPU ms/order: services", "gateway", "PostgreSQL", "RabbitMQ"}}
+	rows := [][]string{{
+		"contender", "orders/s", "range", "orderflow is", "p50 ms", "p99 ms",
+		"CPU ms/order: services", "gateway", "PostgreSQL", "RabbitMQ",
+	}}
 	for _, each := range field {
 		f := r.Contenders[each.name]
 		rows = append(rows, []string{
-			each.name, fmt.Sprintf("%.0f", f.OrdersPerSecond), fmt.Sprintf("%.0f-%.0f", f.Spread.Min, f.Spread.Max),
-			fmt.Sprintf("%.2fx", r.Contenders["orderflow"].OrdersPerSecond/f.OrdersPerSecond), fmt.Sprintf("%.1f", f.P50), fmt.Sprintf("%.1f", f.P99),
-			fmt.Sprintf("%.2f", f.CPU.Services), fmt.Sprintf("%.2f", f.CPU.Gateway), fmt.Sprintf("%.2f", f.CPU.Postgres), fmt.Sprintf("%.2f", f.CPU.RabbitMQ),
+			each.name,
+			fmt.Sprintf("%.0f", f.OrdersPerSecond),
+			fmt.Sprintf("%.0f-%.0f", f.Spread.Min, f.Spread.Max),
+			fmt.Sprintf("%.2fx", r.Contenders["orderflow"].OrdersPerSecond/f.OrdersPerSecond),
+			fmt.Sprintf("%.1f", f.P50),
+			fmt.Sprintf("%.1f", f.P99),
+			fmt.Sprintf("%.2f", f.CPU.Services),
+			fmt.Sprintf("%.2f", f.CPU.Gateway),
+			fmt.Sprintf("%.2f", f.CPU.Postgres),
+			fmt.Sprintf("%.2f", f.CPU.RabbitMQ),
 		})
 	}
 	term.Table(os.Stdout, rows...)
@@ -138,7 +169,8 @@ func (r raceResult) write(field []contender) {
 func (r raceResult) chart() string {
 	var bars []chart.Bar
 	for _, each := range contenders {
-		bars = append(bars, chart.Bar{Label: each.name, Spread: r.Contenders[each.name].Spread, Highlight: !each.isPeer()})
+		spread := r.Contenders[each.name].Spread
+		bars = append(bars, chart.Bar{Label: each.name, Spread: spread, Highlight: !each.isPeer()})
 	}
 	return string(chart.Bars("Completed orders a second: median and range", bars))
 }

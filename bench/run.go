@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"database/sql"
 	"os"
 	"slices"
 	"strconv"
@@ -35,7 +36,7 @@ type run struct {
 	cpu             cpuTime
 }
 
-func (c contender) run(ctx context.Context, servers *stack.Stack, namespace string, orders, paced int) (r run, err error) {
+func (c contender) run(ctx context.Context, servers *stack.Stack, namespace string, orders, paced int) (run, error) {
 	options := stack.Options{Executable: servers.Executable, PostgresURL: servers.PostgresURL, Settings: c.settings}
 	options.Settings.Namespace, options.Settings.AMQPURL = namespace, servers.Settings.AMQPURL
 	if c.isPeer() {
@@ -44,7 +45,8 @@ func (c contender) run(ctx context.Context, servers *stack.Stack, namespace stri
 	if c.settings.ReadsLog() {
 		options.PostgresURL = "" // its wal_level would cost the others
 	}
-	err = stack.With(ctx, options, func(local *stack.Stack, reach *client.Stack) error {
+	var r run
+	err := stack.With(ctx, options, func(local *stack.Stack, reach *client.Stack) (err error) {
 		system := reach.Systems[0]
 		parts := slices.Concat(servers.Parts("", ""), local.Parts("", ""))
 		if c.isPeer() {
@@ -66,7 +68,8 @@ func (c contender) run(ctx context.Context, servers *stack.Stack, namespace stri
 		if err != nil {
 			return err
 		}
-		r.ordersPerSecond, r.cpu = float64(orders)/took.Seconds(), cpuOf(parts).perOrderSince(before, orders)
+		r.ordersPerSecond = float64(orders) / took.Seconds()
+		r.cpu = cpuOf(parts).perOrderSince(before, orders)
 		report, err := audit.Await(ctx, reach.Systems, 10*time.Second, nil)
 		if err != nil {
 			return err
@@ -76,9 +79,12 @@ func (c contender) run(ctx context.Context, servers *stack.Stack, namespace stri
 	return r, err
 }
 
-func (c contender) startPeer(ctx context.Context, local *stack.Stack, system *client.System) (*supervise.Process, error) {
+func (c contender) startPeer(
+	ctx context.Context, local *stack.Stack, system *client.System,
+) (*supervise.Process, error) {
 	self, _ := os.Executable() // without it, Start says what is wrong
-	peer := &supervise.Process{Spec: stack.Child(self, c.name, system.Parts["orders"].URLs[0], []string{"peer", c.name, local.Dir, strconv.Itoa(c.concurrency)})}
+	args := []string{"peer", c.name, local.Dir, strconv.Itoa(c.concurrency)}
+	peer := &supervise.Process{Spec: stack.Child(self, c.name, system.Parts["orders"].URLs[0], args)}
 	return peer, peer.Start(ctx)
 }
 
@@ -91,29 +97,51 @@ func (c contender) saturate(ctx context.Context, system *client.System, orders i
 	if err != nil {
 		return 0, err
 	}
-	// A message leaves its queue by committing an inbox row, so the rows stand for the peers'
-	// queues too. orderflow's are also asked directly.
-	for _, wait := range []struct {
-		service, remaining string
-		args               []any
-	}{
-		{"orders", `SELECT count(*) FROM (SELECT FROM orders WHERE sweep_at IS NOT NULL LIMIT 500) some_of_them`, nil},
-		{"notifications", `SELECT $1 - count(*) FROM emails WHERE order_id >= $2`, []any{2 * orders, slices.Min(sent.IDs)}},
-		{"orders", `SELECT CASE WHEN count(*) > 0 THEN 2 * (SELECT count(*) FROM orders) - count(*) ELSE 0 END FROM inbox`, nil},
-	} {
-		for remaining := 0; ; reconnect.Pause(ctx, time.Duration(10+remaining/5)*time.Millisecond) {
-			if err := system.DB(wait.service).QueryRowContext(ctx, wait.remaining, wait.args...).Scan(&remaining); err != nil {
-				return 0, err
-			}
-			if remaining <= 0 {
-				break
-			}
-		}
+	const (
+		unfinished = `SELECT count(*) FROM (SELECT FROM orders WHERE sweep_at IS NOT NULL LIMIT 500) some_of_them`
+		unmailed   = `SELECT $1 - count(*) FROM emails WHERE order_id >= $2`
+		// A message leaves its queue by committing an inbox row, so the rows stand for the peers'
+		// queues too. orderflow's are also asked directly.
+		unheard = `
+			SELECT CASE WHEN count(*) > 0 THEN 2 * (SELECT count(*) FROM orders) - count(*) ELSE 0 END
+			FROM inbox`
+	)
+	if err := awaitNone(ctx, system.DB("orders"), unfinished); err != nil {
+		return 0, err
 	}
-	for !c.isPeer() && !status.ReadSystem(ctx, system).Idle() && reconnect.Pause(ctx, 10*time.Millisecond) {
-		continue
+	if err := awaitNone(ctx, system.DB("notifications"), unmailed, 2*orders, slices.Min(sent.IDs)); err != nil {
+		return 0, err
+	}
+	if err := awaitNone(ctx, system.DB("orders"), unheard); err != nil {
+		return 0, err
+	}
+	if !c.isPeer() {
+		awaitIdle(ctx, system, 10*time.Millisecond)
 	}
 	return time.Since(sent.Began), ctx.Err()
+}
+
+// awaitNone waits until a count of remaining work is zero. It asks less often while much remains.
+func awaitNone(ctx context.Context, db *sql.DB, count string, args ...any) error {
+	for {
+		var remaining int
+		if err := db.QueryRowContext(ctx, count, args...).Scan(&remaining); err != nil {
+			return err
+		}
+		if remaining <= 0 {
+			return nil
+		}
+		reconnect.Pause(ctx, time.Duration(10+remaining/5)*time.Millisecond)
+	}
+}
+
+// awaitIdle waits until nothing is due anywhere, or ctx ends.
+func awaitIdle(ctx context.Context, system *client.System, interval time.Duration) {
+	for !status.ReadSystem(ctx, system).Idle() {
+		if !reconnect.Pause(ctx, interval) {
+			return
+		}
+	}
 }
 
 // cpuTime is in milliseconds.
@@ -126,7 +154,8 @@ type cpuTime struct {
 
 func cpuOf(parts []*stack.Part) (t cpuTime) {
 	for _, part := range parts {
-		switch spent := cpuMilliseconds(part.PID()); part.Name {
+		spent := cpuMilliseconds(part.PID())
+		switch part.Name {
 		case manifest.Postgres:
 			t.Postgres += spent
 		case manifest.Broker, "epmd":
@@ -142,5 +171,10 @@ func cpuOf(parts []*stack.Part) (t cpuTime) {
 
 func (t cpuTime) perOrderSince(before cpuTime, orders int) cpuTime {
 	n := float64(orders)
-	return cpuTime{(t.Services - before.Services) / n, (t.Gateway - before.Gateway) / n, (t.Postgres - before.Postgres) / n, (t.RabbitMQ - before.RabbitMQ) / n}
+	return cpuTime{
+		Services: (t.Services - before.Services) / n,
+		Gateway:  (t.Gateway - before.Gateway) / n,
+		Postgres: (t.Postgres - before.Postgres) / n,
+		RabbitMQ: (t.RabbitMQ - before.RabbitMQ) / n,
+	}
 }

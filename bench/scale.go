@@ -15,7 +15,6 @@ import (
 	"orderflow/internal/load"
 	"orderflow/internal/manifest"
 	"orderflow/internal/stack"
-	"orderflow/internal/status"
 	"orderflow/internal/term"
 	"orderflow/shared/reconnect"
 )
@@ -86,7 +85,8 @@ func (s *scaling) idle(ctx context.Context) error {
 	const period = 20 * time.Second
 	before := cpuOf(s.services()).Services
 	reconnect.Pause(ctx, period)
-	s.record(100*(cpuOf(s.services()).Services-before)/float64(period.Milliseconds()), "four idle services, %% of a core")
+	spent := cpuOf(s.services()).Services - before
+	s.record(100*spent/float64(period.Milliseconds()), "four idle services, %% of a core")
 	return ctx.Err()
 }
 
@@ -101,25 +101,25 @@ func (s *scaling) drain(ctx context.Context, orders int) error {
 		return err
 	}
 	s.stored += orders
-	s.record(float64(orders)/time.Since(sent.Began).Seconds(), "%d orders with the broker down: accepted a second", orders)
+	accepted := float64(orders) / time.Since(sent.Began).Seconds()
+	s.record(accepted, "%d orders with the broker down: accepted a second", orders)
 	if err := s.local.Inject(ctx, manifest.Fault{Action: manifest.Start, Target: manifest.Broker}); err != nil {
 		return err
 	}
 	began := time.Now()
-	for _, wait := range [][2]string{
-		{"rows forwarded a second", `SELECT min(next_attempt_at) IS NULL FROM outbox WHERE published_at IS NULL AND dead_at IS NULL`},
+	for _, wait := range []struct{ what, query string }{
+		{"rows forwarded a second",
+			`SELECT min(next_attempt_at) IS NULL FROM outbox WHERE published_at IS NULL AND dead_at IS NULL`},
 		{"orders finished a second", `SELECT min(sweep_at) IS NULL FROM orders`},
 	} {
 		for done := false; !done; reconnect.Pause(ctx, 200*time.Millisecond) {
-			if err := s.system.DB("orders").QueryRowContext(ctx, wait[1]).Scan(&done); err != nil {
+			if err := s.system.DB("orders").QueryRowContext(ctx, wait.query).Scan(&done); err != nil {
 				return err
 			}
 		}
-		s.record(float64(orders)/time.Since(began).Seconds(), "backlog of %d: %s", orders, wait[0])
+		s.record(float64(orders)/time.Since(began).Seconds(), "backlog of %d: %s", orders, wait.what)
 	}
-	for !status.ReadSystem(ctx, s.system).Idle() && reconnect.Pause(ctx, time.Second) {
-		continue
-	}
+	awaitIdle(ctx, s.system, time.Second)
 	var peak float64
 	for _, part := range s.services() {
 		peak = max(peak, peakMegabytes(part.PID()))
@@ -142,17 +142,28 @@ func median(tries int, do func() error) (milliseconds float64, _ error) {
 
 func (s *scaling) timeInterfaces(ctx context.Context) error {
 	var id string
-	if err := s.system.DB("orders").QueryRowContext(ctx, `SELECT id FROM orders ORDER BY id OFFSET $1 LIMIT 1`, s.stored/2).Scan(&id); err != nil {
+	const nth = `SELECT id FROM orders ORDER BY id OFFSET $1 LIMIT 1`
+	if err := s.system.DB("orders").QueryRowContext(ctx, nth, s.stored/2).Scan(&id); err != nil {
 		return err
 	}
-	for _, command := range []string{"order show ID", "order list", "order list --status cancelled", "trace ID", "status", "dlq list", "audit"} {
+	if err := s.timeCommands(ctx, id); err != nil {
+		return err
+	}
+	return s.timePages(ctx, id)
+}
+
+func (s *scaling) timeCommands(ctx context.Context, id string) error {
+	for _, command := range []string{
+		"order show ID", "order list", "order list --status cancelled", "trace ID", "status", "dlq list", "audit",
+	} {
 		tries := 9
 		if command == "audit" {
 			tries = 1
 		}
 		var peak float64
 		took, err := median(tries, func() error {
-			cmd := exec.CommandContext(ctx, s.local.Executable, append([]string{"--dir", s.local.Dir}, strings.Fields(strings.Replace(command, "ID", id, 1))...)...)
+			args := append([]string{"--dir", s.local.Dir}, strings.Fields(strings.Replace(command, "ID", id, 1))...)
+			cmd := exec.CommandContext(ctx, s.local.Executable, args...)
 			if err := cmd.Start(); err != nil {
 				return err
 			}
@@ -174,16 +185,26 @@ func (s *scaling) timeInterfaces(ctx context.Context) error {
 			s.record(peak, "%d stored: audit, MB resident", s.stored)
 		}
 	}
+	return nil
+}
+
+func (s *scaling) timePages(ctx context.Context, id string) error {
 	console, orders := s.local.Manifest.ConsoleURL, s.system.Parts["orders"].URLs[0]
-	for _, page := range [][3]string{
-		{"console", console, "/"}, {"console", console, "/orders"}, {"console", console, "/orders?status=cancelled"}, {"console", console, "/orders/ID"},
-		{"console", console, "/dead-letters"}, {"orders", orders, "/orders/ID"}, {"orders", orders, "/orders"}, {"orders", orders, "/metrics"},
+	for _, page := range []struct{ part, url, path string }{
+		{"console", console, "/"},
+		{"console", console, "/orders"},
+		{"console", console, "/orders?status=cancelled"},
+		{"console", console, "/orders/ID"},
+		{"console", console, "/dead-letters"},
+		{"orders", orders, "/orders/ID"},
+		{"orders", orders, "/orders"},
+		{"orders", orders, "/metrics"},
 	} {
-		took, err := median(9, func() error { return fetch(ctx, page[1]+strings.Replace(page[2], "ID", id, 1)) })
+		took, err := median(9, func() error { return fetch(ctx, page.url+strings.Replace(page.path, "ID", id, 1)) })
 		if err != nil {
 			return err
 		}
-		s.record(took, "%d stored: %s %s, ms", s.stored, page[0], page[2])
+		s.record(took, "%d stored: %s %s, ms", s.stored, page.part, page.path)
 	}
 	return nil
 }

@@ -46,7 +46,10 @@ func (s *shop) onNothing(ctx context.Context, concurrency int) {
 		slots <- struct{}{}
 		go func() {
 			defer func() { <-slots }()
-			if err := s.sequence(created, func(svc service.Service, msg message) ([]message, error) { return s.handle(ctx, svc, msg.Body, false) }); err != nil {
+			call := func(svc service.Service, msg message) ([]message, error) {
+				return s.handle(ctx, svc, msg.Body, false)
+			}
+			if err := s.sequence(created, call); err != nil {
 				slog.Error("an order failed", "error", err)
 			}
 		}()
@@ -58,8 +61,9 @@ func (s *shop) onNothing(ctx context.Context, concurrency int) {
 // answered. The steps' own keys make them safe to repeat, so there is no inbox to pay for.
 func (s *shop) onDBOS(ctx context.Context, concurrency int) error {
 	engine, err := dbos.NewContext(context.Background(), dbos.Config{
-		AppName: "orders", DatabaseURL: s.Parts["orders"].DatabaseURL + "&pool_max_conns=" + strconv.Itoa(concurrency+4),
-		Logger: slog.New(slog.NewTextHandler(io.Discard, nil)),
+		AppName:     "orders",
+		DatabaseURL: s.Parts["orders"].DatabaseURL + "&pool_max_conns=" + strconv.Itoa(concurrency+4),
+		Logger:      slog.New(slog.NewTextHandler(io.Discard, nil)),
 	})
 	if err != nil {
 		return err
@@ -68,8 +72,8 @@ func (s *shop) onDBOS(ctx context.Context, concurrency int) error {
 	saga := func(workflow dbos.Context, created message) (bool, error) {
 		defer func() { <-slots }()
 		return true, s.sequence(created, func(svc service.Service, msg message) ([]message, error) {
-			return dbos.RunAsStep(workflow, func(context.Context) ([]message, error) { return s.handle(ctx, svc, msg.Body, false) },
-				dbos.WithStepName(svc.Name+" "+msg.Type))
+			step := func(context.Context) ([]message, error) { return s.handle(ctx, svc, msg.Body, false) }
+			return dbos.RunAsStep(workflow, step, dbos.WithStepName(svc.Name+" "+msg.Type))
 		})
 	}
 	dbos.RegisterWorkflow(engine, saga)

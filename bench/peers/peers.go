@@ -51,7 +51,8 @@ func Run(ctx context.Context, name, dir string, concurrency int) error {
 		open = postgres.OpenPlain
 	}
 	s := &shop{Shop: stack}
-	if s.databases, err = s.Databases(ctx, open); err != nil {
+	s.databases, err = s.Databases(ctx, open)
+	if err != nil {
 		return err
 	}
 	for _, db := range s.databases {
@@ -83,8 +84,9 @@ func (s *shop) place(ctx context.Context, step service.Step) error {
 }
 
 // commit runs a step in a transaction of its own. Given a key, it deduplicates as orderflow does.
-func (s *shop) commit(ctx context.Context, name string, key *inbox.Key, step service.Step) (emitted []message, err error) {
-	err = postgres.InTx(ctx, s.databases[name], func(sqlTx *sql.Tx) error {
+func (s *shop) commit(ctx context.Context, name string, key *inbox.Key, step service.Step) ([]message, error) {
+	var emitted []message
+	err := postgres.InTx(ctx, s.databases[name], func(sqlTx *sql.Tx) error {
 		if key != nil {
 			if claims, err := inbox.Claim(ctx, sqlTx, []inbox.Key{*key}); !claims[*key] {
 				return err
@@ -111,7 +113,7 @@ func (s *shop) commit(ctx context.Context, name string, key *inbox.Key, step ser
 }
 
 // handle runs a service's handler for a message until it succeeds.
-func (s *shop) handle(ctx context.Context, svc service.Service, body []byte, deduplicate bool) (emitted []message, err error) {
+func (s *shop) handle(ctx context.Context, svc service.Service, body []byte, deduplicate bool) ([]message, error) {
 	envelope, err := events.Open(body)
 	if err != nil {
 		return nil, err
@@ -125,6 +127,7 @@ func (s *shop) handle(ctx context.Context, svc service.Service, body []byte, ded
 	if deduplicate {
 		key = &inbox.Key{EventID: envelope.ID, Handler: handler.Name}
 	}
+	var emitted []message
 	err = reconnect.Until(ctx, "run "+handler.Name, func() error {
 		step, err := handler.Prepare(context.Background(), s.databases[svc.Name], event)
 		if err == nil {

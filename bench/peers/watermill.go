@@ -28,7 +28,8 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 		return err
 	}
 	s.inTx = func(tx *sql.Tx, emitted []message) error {
-		rows, err := watermillsql.NewPublisher(tx, watermillsql.PublisherConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}}, logger)
+		config := watermillsql.PublisherConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}}
+		rows, err := watermillsql.NewPublisher(tx, config, logger)
 		for _, msg := range emitted {
 			err = errors.Join(err, forwarder.NewPublisher(rows, forwarder.PublisherConfig{ForwarderTopic: outboxTopic}).
 				Publish(s.exchange(msg.Type), wm.NewMessage(msg.ID, wm.Payload(msg.Body))))
@@ -39,11 +40,17 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 		config := amqp.NewDurablePubSubConfig(s.AMQPURLs[0], amqp.GenerateQueueNameTopicNameWithSuffix(svc.Name))
 		config.Publish.ConfirmDelivery = true
 		config.Queue.Arguments = map[string]any{"x-queue-type": "quorum"}
-		polling := watermillsql.SubscriberConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}, OffsetsAdapter: watermillsql.DefaultPostgreSQLOffsetsAdapter{}}
-		if tuned {
-			config.Publish.ChannelPoolSize, config.Consume.Qos.PrefetchCount, polling.PollInterval = 4, 16, 10*time.Millisecond
+		polling := watermillsql.SubscriberConfig{
+			SchemaAdapter:  watermillsql.DefaultPostgreSQLSchema{},
+			OffsetsAdapter: watermillsql.DefaultPostgreSQLOffsetsAdapter{},
 		}
-		if err := errors.Join(s.subscribe(ctx, router, svc, config, consumers), s.forward(router, svc, config, polling)); err != nil {
+		if tuned {
+			config.Publish.ChannelPoolSize = 4
+			config.Consume.Qos.PrefetchCount = 16
+			polling.PollInterval = 10 * time.Millisecond
+		}
+		err := errors.Join(s.subscribe(ctx, router, svc, config, consumers), s.forward(router, svc, config, polling))
+		if err != nil {
 			return err
 		}
 	}
@@ -60,23 +67,29 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 // exchange names the fanout exchange that the preset makes for each topic.
 func (s *shop) exchange(eventType string) string { return s.Topology.Exchange + "." + eventType }
 
-func (s *shop) subscribe(ctx context.Context, router *wm.Router, svc service.Service, config amqp.Config, consumers int) error {
+func (s *shop) subscribe(
+	ctx context.Context, router *wm.Router, svc service.Service, config amqp.Config, consumers int,
+) error {
 	subscriber, err := amqp.NewSubscriber(config, watermill.NopLogger{})
 	if err != nil {
 		return err
 	}
+	consume := func(msg *wm.Message) error {
+		_, err := s.handle(ctx, svc, msg.Payload, true)
+		return err
+	}
 	for _, handler := range svc.Handlers {
+		topic := s.exchange(handler.Consumes.Type())
 		for i := range consumers {
-			router.AddConsumerHandler(fmt.Sprint(svc.Name, handler.Name, i), s.exchange(handler.Consumes.Type()), subscriber, func(msg *wm.Message) error {
-				_, err := s.handle(ctx, svc, msg.Payload, true)
-				return err
-			})
+			router.AddConsumerHandler(fmt.Sprint(svc.Name, handler.Name, i), topic, subscriber, consume)
 		}
 	}
 	return nil
 }
 
-func (s *shop) forward(router *wm.Router, svc service.Service, config amqp.Config, polling watermillsql.SubscriberConfig) error {
+func (s *shop) forward(
+	router *wm.Router, svc service.Service, config amqp.Config, polling watermillsql.SubscriberConfig,
+) error {
 	if len(svc.Emits()) == 0 {
 		return nil
 	}
@@ -98,6 +111,7 @@ func (s *shop) forward(router *wm.Router, svc service.Service, config amqp.Confi
 	if err := errors.Join(rowsErr, publisherErr); err != nil {
 		return err
 	}
-	_, err = forwarder.NewForwarder(rows, publisher, watermill.NopLogger{}, forwarder.Config{ForwarderTopic: outboxTopic, HandlerName: svc.Name, Router: router})
+	forwarding := forwarder.Config{ForwarderTopic: outboxTopic, HandlerName: svc.Name, Router: router}
+	_, err = forwarder.NewForwarder(rows, publisher, watermill.NopLogger{}, forwarding)
 	return err
 }

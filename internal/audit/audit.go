@@ -32,11 +32,14 @@ func Await(ctx context.Context, systems []*client.System, patience time.Duration
 	deadline := time.Now().Add(patience)
 	for {
 		// A whole audit would slow down the very work that it waits for.
-		for time.Now().Before(deadline) && anyUnfinished(ctx, systems) && reconnect.Pause(ctx, 100*time.Millisecond) {
-			continue
+		for time.Now().Before(deadline) && anyUnfinished(ctx, systems) {
+			if !reconnect.Pause(ctx, 100*time.Millisecond) {
+				break
+			}
 		}
 		report, err := Run(ctx, systems, expect)
-		if (err == nil && report.Unfinished == 0) || time.Now().After(deadline) || !reconnect.Pause(ctx, 200*time.Millisecond) {
+		finished := err == nil && report.Unfinished == 0
+		if finished || time.Now().After(deadline) || !reconnect.Pause(ctx, 200*time.Millisecond) {
 			return report, err
 		}
 	}
@@ -45,7 +48,8 @@ func Await(ctx context.Context, systems []*client.System, patience time.Duration
 func anyUnfinished(ctx context.Context, systems []*client.System) bool {
 	for _, system := range systems {
 		var some bool
-		if err := system.DB("orders").QueryRowContext(ctx, `SELECT min(sweep_at) IS NOT NULL FROM orders`).Scan(&some); err != nil || some {
+		err := system.DB("orders").QueryRowContext(ctx, `SELECT min(sweep_at) IS NOT NULL FROM orders`).Scan(&some)
+		if err != nil || some {
 			return true
 		}
 	}

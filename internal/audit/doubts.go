@@ -32,10 +32,10 @@ func (d *doubts) note(ctx context.Context, f Facts) error {
 	case !f.finished() && !d.inFlight:
 		d.unfinished = append(d.unfinished, string(f.ID))
 	}
-	switch chunkSize {
-	case len(d.unknown):
+	switch {
+	case len(d.unknown) == chunkSize:
 		return d.settleUnknown(ctx)
-	case len(d.unfinished):
+	case len(d.unfinished) == chunkSize:
 		return d.settleUnfinished(ctx)
 	}
 	return nil

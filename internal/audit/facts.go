@@ -40,16 +40,33 @@ type source struct {
 
 // Orders comes first, so that its snapshot is the oldest: whatever led to a status is in the others.
 var sources = []source{
-	{"orders", `SELECT id, status, coalesce(reason, ''), total_cents FROM orders WHERE %s ORDER BY 1`, "id",
-		func(f *Facts) []any { return []any{&f.Status, &f.Reason, &f.TotalCents} }},
-	{manifest.Gateway, `SELECT order_id, cardinality(charge_keys), amount_cents, refunded_cents FROM ledger WHERE %s ORDER BY 1`, "order_id",
-		func(f *Facts) []any { return []any{&f.Charges, &f.ChargedCents, &f.RefundedCents} }},
-	{"billing", `SELECT order_id, status, confirmed FROM payments WHERE %s ORDER BY 1`, "order_id",
-		func(f *Facts) []any { return []any{&f.Payment, &f.Confirmed} }},
-	{"fulfillment", `SELECT order_id, shipment_id IS NOT NULL FROM decisions WHERE %s ORDER BY 1`, "order_id",
-		func(f *Facts) []any { return []any{&f.Shipped} }},
-	{"notifications", `SELECT order_id, array_agg(kind) FROM emails WHERE %s GROUP BY 1 ORDER BY 1`, "order_id",
-		func(f *Facts) []any { return []any{&f.Emails} }},
+	{
+		part: "orders", key: "id",
+		query:  `SELECT id, status, coalesce(reason, ''), total_cents FROM orders WHERE %s ORDER BY 1`,
+		fields: func(f *Facts) []any { return []any{&f.Status, &f.Reason, &f.TotalCents} },
+	},
+	{
+		part: manifest.Gateway, key: "order_id",
+		query: `
+			SELECT order_id, cardinality(charge_keys), amount_cents, refunded_cents
+			FROM ledger WHERE %s ORDER BY 1`,
+		fields: func(f *Facts) []any { return []any{&f.Charges, &f.ChargedCents, &f.RefundedCents} },
+	},
+	{
+		part: "billing", key: "order_id",
+		query:  `SELECT order_id, status, confirmed FROM payments WHERE %s ORDER BY 1`,
+		fields: func(f *Facts) []any { return []any{&f.Payment, &f.Confirmed} },
+	},
+	{
+		part: "fulfillment", key: "order_id",
+		query:  `SELECT order_id, shipment_id IS NOT NULL FROM decisions WHERE %s ORDER BY 1`,
+		fields: func(f *Facts) []any { return []any{&f.Shipped} },
+	},
+	{
+		part: "notifications", key: "order_id",
+		query:  `SELECT order_id, array_agg(kind) FROM emails WHERE %s GROUP BY 1 ORDER BY 1`,
+		fields: func(f *Facts) []any { return []any{&f.Emails} },
+	},
 }
 
 // cursor is a source's position. Its id is empty at the end.
@@ -104,7 +121,8 @@ func scan(ctx context.Context, system *client.System, ids pq.StringArray, visit 
 			if c.id != facts.ID {
 				continue
 			}
-			if err := errors.Join(c.rows.Scan(append([]any{&c.id}, c.fields(&facts)...)...), c.advance()); err != nil {
+			scanErr := c.rows.Scan(append([]any{&c.id}, c.fields(&facts)...)...)
+			if err := errors.Join(scanErr, c.advance()); err != nil {
 				return fmt.Errorf("reading %s: %w", c.part, err)
 			}
 		}

@@ -40,7 +40,9 @@ func NewReport() Report { return Report{Violations: []Violation{}, Counts: map[K
 func (r *Report) Add(kind Kind, id events.OrderID, format string, args ...any) {
 	r.Counts[kind]++
 	if len(r.Violations) < maxListed {
-		r.Violations = append(r.Violations, Violation{guaranteeOf[kind], kind, id, fmt.Sprintf(format, args...)})
+		r.Violations = append(r.Violations, Violation{
+			Guarantee: guaranteeOf[kind], Kind: kind, OrderID: id, Detail: fmt.Sprintf(format, args...),
+		})
 	}
 }
 
@@ -58,15 +60,17 @@ func (r Report) Err() error {
 	case r.Broken() > 0:
 		return errors.New("the audit found " + term.Count(r.Broken(), "violation"))
 	case r.Unfinished > 0:
-		return errors.New(term.Count(r.Unfinished, "order") + " did not finish; `orderflow trace ID` says where one waits")
+		unfinished := term.Count(r.Unfinished, "order")
+		return errors.New(unfinished + " did not finish; `orderflow trace ID` says where one waits")
 	}
 	return nil
 }
 
 // Summary is the verdict in a line.
 func (r Report) Summary() string {
-	return fmt.Sprintf("%s: %d shipped, %d cancelled, %d unfinished. %s, %s.", term.Count(r.Orders, "order"), r.Shipped, r.Cancelled,
-		r.Unfinished, term.Count(r.Broken(), "violation"), term.Count(r.DeadLetters, "dead letter"))
+	return fmt.Sprintf("%s: %d shipped, %d cancelled, %d unfinished. %s, %s.",
+		term.Count(r.Orders, "order"), r.Shipped, r.Cancelled, r.Unfinished,
+		term.Count(r.Broken(), "violation"), term.Count(r.DeadLetters, "dead letter"))
 }
 
 // Write prints the verdict for a person.

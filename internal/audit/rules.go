@@ -27,7 +27,11 @@ const (
 	Unexpected  Kind = "unexpected"    // not the outcome that the caller had reason to expect
 )
 
-var guaranteeOf = map[Kind]int{Stuck: 1, WrongEmail: 1, Unexpected: 1, WrongMoney: 2, WrongGoods: 2, WrongStock: 2, NoSuchOrder: 2, Repeated: 3}
+var guaranteeOf = map[Kind]int{
+	Stuck: 1, WrongEmail: 1, Unexpected: 1,
+	WrongMoney: 2, WrongGoods: 2, WrongStock: 2, NoSuchOrder: 2,
+	Repeated: 3,
+}
 
 // emailsOwed lists the e-mails that a finished order must have.
 func (f Facts) emailsOwed() []string {
@@ -43,7 +47,8 @@ func (f Facts) emailsOwed() []string {
 
 // finished says that the order is final and has its e-mails.
 func (f Facts) finished() bool {
-	return f.Status.Final() && !slices.ContainsFunc(f.emailsOwed(), func(kind string) bool { return !slices.Contains(f.Emails, kind) })
+	missing := func(kind string) bool { return !slices.Contains(f.Emails, kind) }
+	return f.Status.Final() && !slices.ContainsFunc(f.emailsOwed(), missing)
 }
 
 // judge checks what must hold at once, however much is still in flight.
@@ -51,9 +56,12 @@ func (r *Report) judge(f Facts) {
 	if f.Charges > 1 {
 		r.Add(Repeated, f.ID, "charged %d times, %d cents in all", f.Charges, f.ChargedCents)
 	}
-	switch kept := f.ChargedCents - f.RefundedCents; {
-	case f.Status == orders.Shipped && f.Charges <= 1 && (f.Charges == 0 || kept != f.TotalCents || f.Payment != billing.Confirmed):
-		r.Add(WrongMoney, f.ID, "shipped for %d cents, but the gateway kept %d, and billing says %q", f.TotalCents, kept, f.Payment)
+	kept := f.ChargedCents - f.RefundedCents
+	paid := f.Charges > 0 && kept == f.TotalCents && f.Payment == billing.Confirmed
+	switch {
+	case f.Status == orders.Shipped && f.Charges <= 1 && !paid:
+		r.Add(WrongMoney, f.ID, "shipped for %d cents, but the gateway kept %d, and billing says %q",
+			f.TotalCents, kept, f.Payment)
 	case f.Status == orders.Cancelled && (kept != 0 || f.Payment == billing.Confirmed):
 		r.Add(WrongMoney, f.ID, "cancelled, but the gateway kept %d cents, and billing says %q", kept, f.Payment)
 	}
@@ -76,7 +84,9 @@ func (r *Report) judgeStock(ctx context.Context, system *client.System) error {
 		SELECT format('%s: %s supplied, %s shipped, but %s available', sku, supplied, coalesce(shipped, 0), available)
 		FROM stock FULL JOIN (
 			SELECT sku, sum(quantity) AS shipped
-			FROM decisions, json_to_recordset(contents -> 'items') AS item (sku text COLLATE "C", quantity bigint) GROUP BY sku) s USING (sku)
+			FROM decisions, json_to_recordset(contents -> 'items') AS item (sku text COLLATE "C", quantity bigint)
+			GROUP BY sku
+		) s USING (sku)
 		WHERE available < 0 OR supplied - coalesce(shipped, 0) IS DISTINCT FROM available OR available IS NULL`)
 	if err != nil && !client.NeverStarted(err) {
 		return fmt.Errorf("reading fulfillment: %w", err)

@@ -68,8 +68,15 @@ type run struct {
 
 // Run carries a plan out on a stack whose order deadline lies beyond the run, so that a lost event
 // cannot pass as a clean cancellation.
-func Run(ctx context.Context, local *stack.Stack, system *client.System, plan Plan, timeline io.Writer) (result Result, err error) {
-	r := &run{local, system, &customers{system: system, accepted: map[events.OrderID]*kind{}}, time.Now()}
+func Run(
+	ctx context.Context, local *stack.Stack, system *client.System, plan Plan, timeline io.Writer,
+) (result Result, err error) {
+	r := &run{
+		stack:     local,
+		system:    system,
+		customers: &customers{system: system, accepted: map[events.OrderID]*kind{}},
+		began:     time.Now(),
+	}
 	plan.Faults = min(plan.Faults, plan.Orders)
 	faults := r.schedule(rand.New(rand.NewPCG(plan.Seed, 1)), plan.Faults)
 	drawn := drawOrders(rand.New(rand.NewPCG(plan.Seed, 2)), plan.Orders)
@@ -84,12 +91,15 @@ func Run(ctx context.Context, local *stack.Stack, system *client.System, plan Pl
 	result.Seed = plan.Seed
 	fmt.Fprintf(timeline, "%7s  %-34s %8s  %s\n", "at", "fault", "down", "orders flow again after")
 	for i, f := range faults {
-		struck, err := r.strike(ctx, f, i*plan.Orders/plan.Faults, drawn[i*plan.Orders/plan.Faults:(i+1)*plan.Orders/plan.Faults])
+		first, end := i*plan.Orders/plan.Faults, (i+1)*plan.Orders/plan.Faults
+		struck, err := r.strike(ctx, f, first, drawn[first:end])
 		if err != nil {
 			return result, fmt.Errorf("%s: %w", f.name, err)
 		}
-		fmt.Fprintf(timeline, "%6.1fs  %-34s %7.1fs  %.2fs\n", struck.AtSeconds, struck.Fault, struck.DownSeconds, struck.RecoverySeconds)
-		result.Faults, result.SlowestRecovery = append(result.Faults, struck), max(result.SlowestRecovery, struck.RecoverySeconds)
+		fmt.Fprintf(timeline, "%6.1fs  %-34s %7.1fs  %.2fs\n",
+			struck.AtSeconds, struck.Fault, struck.DownSeconds, struck.RecoverySeconds)
+		result.Faults = append(result.Faults, struck)
+		result.SlowestRecovery = max(result.SlowestRecovery, struck.RecoverySeconds)
 	}
 
 	if result.Report, err = audit.Await(ctx, []*client.System{system}, patience, r.customers.expect); err != nil {
@@ -99,7 +109,9 @@ func Run(ctx context.Context, local *stack.Stack, system *client.System, plan Pl
 		result.Add(audit.Unexpected, "", "%d orders were accepted, but only %d are stored", plan.Orders, result.Orders)
 	}
 	var left int
-	if err := system.DB("fulfillment").QueryRowContext(ctx, `SELECT available FROM stock WHERE sku = $1`, scarce).Scan(&left); err != nil || left == 0 {
+	const available = `SELECT available FROM stock WHERE sku = $1`
+	err = system.DB("fulfillment").QueryRowContext(ctx, available, scarce).Scan(&left)
+	if err != nil || left == 0 {
 		return result, err
 	}
 	result.Add(audit.Unexpected, "", "buyers were turned away while %d of %s were on the shelf", left, scarce)
@@ -123,12 +135,24 @@ func (r *run) strike(ctx context.Context, f fault, first int, share []*kind) (st
 		if err == nil {
 			_, err = r.system.Await(ctx, id)
 		}
-		struck = Struck{hit.Sub(r.began).Seconds(), f.name, back.Sub(hit).Seconds(), time.Since(back).Seconds()}
+		struck = Struck{
+			AtSeconds:       hit.Sub(r.began).Seconds(),
+			Fault:           f.name,
+			DownSeconds:     back.Sub(hit).Seconds(),
+			RecoverySeconds: time.Since(back).Seconds(),
+		}
 		return err
 	})
 	began := time.Now()
-	for i := 1; i < len(share) && reconnect.Pause(ctx, time.Until(began.Add(burst*time.Duration(i)/time.Duration(len(share))))); i++ {
-		all.Go(func() error { _, err := r.customers.place(ctx, first+i, share[i]); return err })
+	for i := 1; i < len(share); i++ {
+		due := began.Add(burst * time.Duration(i) / time.Duration(len(share)))
+		if !reconnect.Pause(ctx, time.Until(due)) {
+			break
+		}
+		all.Go(func() error {
+			_, err := r.customers.place(ctx, first+i, share[i])
+			return err
+		})
 	}
 	err := all.Wait()
 	return struck, err

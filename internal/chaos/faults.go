@@ -46,15 +46,14 @@ func (r *run) deck(random *rand.Rand) []fault {
 	}
 	var all []*stack.Part
 	for _, name := range names {
-		deck, all = append(deck, kill(name, replica(name))), append(all, r.stack.Parts(name, "")...)
+		deck = append(deck, kill(name, replica(name)))
+		all = append(all, r.stack.Parts(name, "")...)
 	}
 	deck = append(deck, kill("every service at once", all...))
 	if r.stack.RabbitMQ != nil {
 		broker := replica(manifest.Broker)
-		deck = append(deck, kill(manifest.Broker, broker), freeze(broker, hold()), fault{"cut every broker connection", func(ctx context.Context) error {
-			_, err := r.stack.RabbitMQ.Control(ctx, "close_all_connections", "chaos")
-			return err
-		}})
+		cut := fault{"cut every broker connection", r.cutBrokerConnections}
+		deck = append(deck, kill(manifest.Broker, broker), freeze(broker, hold()), cut)
 	}
 	if temporal := r.stack.Parts(manifest.Temporal, ""); len(temporal) > 0 {
 		deck = append(deck, kill(manifest.Temporal, temporal...))
@@ -95,7 +94,13 @@ func stop(part *stack.Part, hold time.Duration) fault {
 
 func (r *run) cutDatabaseConnections(ctx context.Context) error {
 	_, err := r.system.DB("orders").ExecContext(ctx, `
-		SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND backend_type IN ('client backend', 'walsender')`)
+		SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+		WHERE pid <> pg_backend_pid() AND backend_type IN ('client backend', 'walsender')`)
+	return err
+}
+
+func (r *run) cutBrokerConnections(ctx context.Context) error {
+	_, err := r.stack.RabbitMQ.Control(ctx, "close_all_connections", "chaos")
 	return err
 }
 

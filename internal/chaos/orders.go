@@ -21,6 +21,9 @@ import (
 // scarce is a product with fewer units than buyers.
 const scarce = "last-units"
 
+// maxRecent bounds the orders whose events a fault delivers again.
+const maxRecent = 50
+
 // kind is a sort of order, with the ends that it may come to.
 type kind struct {
 	weight  int
@@ -32,19 +35,24 @@ type kind struct {
 }
 
 var kinds = []kind{
-	{40, stories.Request(gateway.TokenOK, "book"), false, true, ""},
-	{10, stories.Request(gateway.TokenOK, "book", "mug"), false, true, ""},
-	{10, stories.Request(gateway.TokenOK, "mug", "book"), false, true, ""},
-	{3, stories.Request(gateway.TokenSlow, "mug"), false, true, ""},
-	{3, stories.Request(gateway.TokenFlaky, "mug"), false, true, ""},
-	{3, stories.Request(gateway.TokenLostReply, "mug"), false, true, ""},
-	{7, stories.Request(gateway.TokenDeclined, "book"), false, false, events.ReasonPaymentDeclined},
-	{7, stories.Request(gateway.TokenOK, "book", "poster"), false, false, events.ReasonOutOfStock},
-	{3, stories.Request(gateway.TokenLostRefundReply, "poster"), false, false, events.ReasonOutOfStock},
-	{4, stories.Request(gateway.TokenOK, scarce), false, true, events.ReasonOutOfStock},
-	{6, stories.Request(gateway.TokenOK, "book"), true, true, events.ReasonCustomerRequest},
-	{2, stories.Request(gateway.TokenSlow, "book"), true, true, events.ReasonCustomerRequest},
-	{2, stories.Request(gateway.TokenLostReply, "book"), true, true, events.ReasonCustomerRequest},
+	{weight: 40, request: stories.Request(gateway.TokenOK, "book"), mayShip: true},
+	{weight: 10, request: stories.Request(gateway.TokenOK, "book", "mug"), mayShip: true},
+	{weight: 10, request: stories.Request(gateway.TokenOK, "mug", "book"), mayShip: true},
+	{weight: 3, request: stories.Request(gateway.TokenSlow, "mug"), mayShip: true},
+	{weight: 3, request: stories.Request(gateway.TokenFlaky, "mug"), mayShip: true},
+	{weight: 3, request: stories.Request(gateway.TokenLostReply, "mug"), mayShip: true},
+	{weight: 7, request: stories.Request(gateway.TokenDeclined, "book"), reason: events.ReasonPaymentDeclined},
+	{weight: 7, request: stories.Request(gateway.TokenOK, "book", "poster"), reason: events.ReasonOutOfStock},
+	{weight: 3, request: stories.Request(gateway.TokenLostRefundReply, "poster"), reason: events.ReasonOutOfStock},
+	{weight: 4, request: stories.Request(gateway.TokenOK, scarce), mayShip: true, reason: events.ReasonOutOfStock},
+	cancelling(6, stories.Request(gateway.TokenOK, "book")),
+	cancelling(2, stories.Request(gateway.TokenSlow, "book")),
+	cancelling(2, stories.Request(gateway.TokenLostReply, "book")),
+}
+
+// cancelling is an order that its customer cancels at once, which may be too late.
+func cancelling(weight int, request orders.Request) kind {
+	return kind{weight: weight, request: request, cancel: true, mayShip: true, reason: events.ReasonCustomerRequest}
 }
 
 func drawOrders(random *rand.Rand, n int) []*kind {
@@ -75,7 +83,11 @@ func (c *customers) place(ctx context.Context, number int, k *kind) (events.Orde
 		return id, err
 	}
 	c.mu.Lock()
-	c.accepted[id], c.recent = k, append(c.recent[max(0, len(c.recent)-49):], id)
+	c.accepted[id] = k
+	c.recent = append(c.recent, id)
+	if len(c.recent) > maxRecent {
+		c.recent = c.recent[1:]
+	}
 	c.mu.Unlock()
 	if k.cancel {
 		err = load.Persist(ctx, func() error { _, err := c.system.Cancel(ctx, id); return err })
@@ -100,7 +112,8 @@ func (c *customers) expect(report *audit.Report, f audit.Facts) {
 	case k == nil:
 		report.Add(audit.Unexpected, f.ID, "no customer was given this order: one was stored twice")
 	case f.Status == orders.Shipped && !k.mayShip, f.Status == orders.Cancelled && f.Reason != k.reason:
-		report.Add(audit.Unexpected, f.ID, "%s %s, after paying with %s for %v", f.Status, f.Reason, k.request.PaymentToken, k.request.Items)
+		report.Add(audit.Unexpected, f.ID, "%s %s, after paying with %s for %v",
+			f.Status, f.Reason, k.request.PaymentToken, k.request.Items)
 	case f.Status.Final() && !k.cancel && f.Confirmed != (f.Reason != events.ReasonPaymentDeclined):
 		report.Add(audit.Unexpected, f.ID, "%s %s, but a receipt was due: %t", f.Status, f.Reason, f.Confirmed)
 	}

@@ -64,7 +64,8 @@ func Run(ctx context.Context, local *stack.Stack, reach *client.Stack, plan Plan
 	for _, system := range reach.Systems {
 		style := &Style{Name: system.Style, system: system}
 		if style.Name == styles.Temporal {
-			style.Caveat = "development server on SQLite, under a lighter load: no measure of Temporal's speed; its own writes are not counted"
+			style.Caveat = "development server on SQLite, under a lighter load: " +
+				"no measure of Temporal's speed; its own writes are not counted"
 		}
 		result.Styles = append(result.Styles, style)
 	}
@@ -135,7 +136,9 @@ func (s *Style) settle(ctx context.Context) (err error) {
 }
 
 func (s *Style) finish(ctx context.Context, local *stack.Stack, progress io.Writer) error {
-	s.Latency, s.Compensation, s.Throughput = load.SpreadOf(s.samples[0]), load.SpreadOf(s.samples[1]), load.SpreadOf(s.samples[2])
+	s.Latency = load.SpreadOf(s.samples[0])
+	s.Compensation = load.SpreadOf(s.samples[1])
+	s.Throughput = load.SpreadOf(s.samples[2])
 	id, err := stories.SoldOut.Place(ctx, s.system)
 	if err != nil {
 		return err
@@ -171,12 +174,15 @@ func (s *Style) countWork(ctx context.Context, local *stack.Stack) error {
 			return err
 		}
 		var messages, deliveries, writes float64
-		if err := db.QueryRowContext(ctx, `
+		err := db.QueryRowContext(ctx, `
 			SELECT (SELECT count(*) FROM outbox), (SELECT count(*) FROM inbox), sum(n_tup_ins + n_tup_upd + n_tup_del)
-			FROM pg_stat_user_tables WHERE relname NOT LIKE '%schema_version'`).Scan(&messages, &deliveries, &writes); err != nil {
+			FROM pg_stat_user_tables WHERE relname NOT LIKE '%schema_version'`).Scan(&messages, &deliveries, &writes)
+		if err != nil {
 			return err
 		}
-		s.Messages, s.Deliveries, s.Writes = s.Messages+messages/placed, s.Deliveries+deliveries/placed, s.Writes+writes/placed
+		s.Messages += messages / placed
+		s.Deliveries += deliveries / placed
+		s.Writes += writes / placed
 	}
 	return nil
 }

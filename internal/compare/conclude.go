@@ -21,7 +21,8 @@ func conclude(all []*Style) []string {
 	for _, outage := range b.Outages {
 		i := slices.IndexFunc(a.Outages, func(other Outage) bool { return other.Down == outage.Down })
 		if i < 0 {
-			conclusions = append(conclusions, fmt.Sprintf("Outages: %s has one more part to fail. With its %s down, this stalls: %s. This carries on: %s.",
+			conclusions = append(conclusions, fmt.Sprintf(
+				"Outages: %s has one more part to fail. With its %s down, this stalls: %s. This carries on: %s.",
 				b.Name, outage.Down, list(outage.Stalls), list(outage.CarriesOn)))
 		} else if !slices.Equal(a.Outages[i].Stalls, outage.Stalls) {
 			same = false
@@ -33,7 +34,9 @@ func conclude(all []*Style) []string {
 		conclusions = append(conclusions, "With any of the four services down, the same things stall in both styles.")
 	}
 	for _, style := range all[2:] {
-		conclusions = append(conclusions, fmt.Sprintf("%s finished all %d of its orders. No verdict on speed is drawn from a development server.", style.Name, style.Audit.Orders))
+		conclusions = append(conclusions, fmt.Sprintf(
+			"%s finished all %d of its orders. No verdict on speed is drawn from a development server.",
+			style.Name, style.Audit.Orders))
 	}
 	return conclusions
 }
@@ -41,11 +44,14 @@ func conclude(all []*Style) []string {
 // contrast names a winner only if every one of its rounds beat every one of the other's.
 func contrast(what, unit, better string, a, b *Style, x, y load.Spread) string {
 	if x.Min <= y.Max && y.Min <= x.Max {
-		return fmt.Sprintf("%s: the difference is within the spread (%s %.1f %s, %s %.1f), so this run cannot tell them apart.", what, a.Name, x.Median, unit, b.Name, y.Median)
+		return fmt.Sprintf(
+			"%s: the difference is within the spread (%s %.1f %s, %s %.1f), so this run cannot tell them apart.",
+			what, a.Name, x.Median, unit, b.Name, y.Median)
 	}
 	if (x.Median > y.Median) != (better == "higher") {
 		a, b, x, y = b, a, y, x
 	}
 	change := 100 * (x.Median/y.Median - 1)
-	return fmt.Sprintf("%s is %.0f%% %s under %s: %.1f %s against %.1f under %s.", what, max(change, -change), better, a.Name, x.Median, unit, y.Median, b.Name)
+	return fmt.Sprintf("%s is %.0f%% %s under %s: %.1f %s against %.1f under %s.",
+		what, max(change, -change), better, a.Name, x.Median, unit, y.Median, b.Name)
 }

@@ -44,7 +44,8 @@ func measureOutage(ctx context.Context, local *stack.Stack, system *client.Syste
 			outage.Stalls = append(outage.Stalls, what)
 		}
 	}
-	part, token, watch := local.Parts(down, system.Style)[0], gateway.TokenOK, time.Second
+	part := local.Parts(down, system.Style)[0]
+	token, watch := gateway.TokenOK, time.Second
 	if system.Style == styles.Temporal {
 		watch *= 3
 	}
@@ -53,7 +54,8 @@ func measureOutage(ctx context.Context, local *stack.Stack, system *client.Syste
 	} else {
 		part.Stop()
 	}
-	sent, err := load.Send(ctx, system, load.Plan{Orders: outageOrders, Request: func(int) orders.Request { return stories.Request(token, "book") }})
+	request := func(int) orders.Request { return stories.Request(token, "book") }
+	sent, err := load.Send(ctx, system, load.Plan{Orders: outageOrders, Request: request})
 	if err != nil {
 		return outage, err
 	}

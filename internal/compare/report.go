@@ -14,7 +14,10 @@ import (
 
 // Table holds the figures, with a column for each style.
 func (r Result) Table() [][]string {
-	rows := [][]string{{""}, {"latency p50, ms"}, {"time to compensate p50, ms"}, {"orders a second"}, {"messages an order"}, {"deliveries an order"}, {"rows written an order"}}
+	rows := [][]string{
+		{""}, {"latency p50, ms"}, {"time to compensate p50, ms"}, {"orders a second"},
+		{"messages an order"}, {"deliveries an order"}, {"rows written an order"},
+	}
 	spread := func(s load.Spread) string { return fmt.Sprintf("%.1f (%.1f–%.1f)", s.Median, s.Min, s.Max) }
 	for _, s := range r.Styles {
 		for i, cell := range []string{s.Label(), spread(s.Latency), spread(s.Compensation), spread(s.Throughput),
@@ -30,7 +33,8 @@ func (r Result) OutageTable() [][]string {
 	rows := [][]string{{"style", "down", "stalls", "carries on", "recovery"}}
 	for _, s := range r.Styles {
 		for _, o := range s.Outages {
-			rows = append(rows, []string{s.Label(), o.Down, list(o.Stalls), list(o.CarriesOn), fmt.Sprintf("%.1f s", o.RecoverySeconds)})
+			recovery := fmt.Sprintf("%.1f s", o.RecoverySeconds)
+			rows = append(rows, []string{s.Label(), o.Down, list(o.Stalls), list(o.CarriesOn), recovery})
 		}
 	}
 	return rows
@@ -79,7 +83,9 @@ func (r Result) Charts() []template.HTML {
 		draw("Latency, ms (lower is better)", func(s *Style) load.Spread { return s.Latency }),
 		draw("Time to compensate, ms (lower is better)", func(s *Style) load.Spread { return s.Compensation }),
 		draw("Orders a second (higher is better)", func(s *Style) load.Spread { return s.Throughput }),
-		draw("Rows written for each order (lower is better)", func(s *Style) load.Spread { return load.SpreadOf([]float64{s.Writes}) }),
+		draw("Rows written for each order (lower is better)", func(s *Style) load.Spread {
+			return load.SpreadOf([]float64{s.Writes})
+		}),
 	}
 }
 

@@ -46,6 +46,8 @@ var (
 	}).ParseFS(pageFiles, "pages/*.html"))
 )
 
+const contentSecurityPolicy = "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'"
+
 type console struct {
 	stack   *client.Stack
 	live    *live
@@ -55,9 +57,10 @@ type console struct {
 // Run serves the console of a stack until ctx ends.
 func Run(ctx context.Context, stack *client.Stack, config httpapi.Config) error {
 	if !config.OnLoopback() && config.AdminToken == "" {
-		return errors.New("the console shows customers' data and stops services, so beyond loopback it needs --admin-token")
+		return errors.New("the console shows customers' data and stops services, " +
+			"so beyond loopback it needs --admin-token")
 	}
-	c := &console{stack, newLive(ctx, stack), &auditor{stack: stack, running: ctx}}
+	c := &console{stack: stack, live: newLive(ctx, stack), auditor: &auditor{stack: stack, running: ctx}}
 	server := httpapi.New(config)
 	server.HTTPErrorHandler = c.showError
 	server.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
@@ -66,16 +69,19 @@ func Run(ctx context.Context, stack *client.Stack, config httpapi.Config) error 
 			if httpapi.IsProbe(e) {
 				return next(e)
 			}
-			e.Response().Header().Set(echo.HeaderContentSecurityPolicy, "default-src 'self'; frame-ancestors 'none'; form-action 'self'; base-uri 'none'")
+			e.Response().Header().Set(echo.HeaderContentSecurityPolicy, contentSecurityPolicy)
 			e.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 			e.Request().Body = http.MaxBytesReader(e.Response(), e.Request().Body, httpapi.MaxBody)
 			return guarded(e)
 		}
 	})
-	server.Probes(func(e echo.Context) error { return e.JSON(http.StatusOK, runner.Readiness{Ready: true}) }, promhttp.Handler())
+	ready := func(e echo.Context) error { return e.JSON(http.StatusOK, runner.Readiness{Ready: true}) }
+	server.Probes(ready, promhttp.Handler())
 	assets, _ := fs.Sub(static, "static") // it is embedded
 	server.StaticFS("/static", assets)
-	server.GET("/diagram.css", func(e echo.Context) error { return e.Blob(http.StatusOK, "text/css", []byte(diagram.CSS)) })
+	server.GET("/diagram.css", func(e echo.Context) error {
+		return e.Blob(http.StatusOK, "text/css", []byte(diagram.CSS))
+	})
 
 	server.GET("/", c.showMap)
 	server.GET("/live", c.live.stream)

@@ -25,13 +25,18 @@ func (c *console) listDeadLetters(e echo.Context) error {
 	}
 	var causes []cause
 	for _, l := range letters {
-		i := slices.IndexFunc(causes, func(c cause) bool { return c.Style == l.Style && c.Service == l.Service && c.Cause() == l.Cause() })
+		i := slices.IndexFunc(causes, func(c cause) bool {
+			return c.Style == l.Style && c.Service == l.Service && c.Cause() == l.Cause()
+		})
 		if i < 0 {
-			i, causes = len(causes), append(causes, cause{Letter: l})
+			i = len(causes)
+			causes = append(causes, cause{Letter: l})
 		}
 		causes[i].Letters = append(causes[i].Letters, l)
 	}
-	return render(c, e, http.StatusOK, "dead-letters", page[[]cause]{Title: "Dead letters", Section: "dead-letters", Data: causes})
+	return render(c, e, http.StatusOK, "dead-letters", page[[]cause]{
+		Title: "Dead letters", Section: "dead-letters", Data: causes,
+	})
 }
 
 func (c *console) showDeadLetter(e echo.Context) error {
@@ -39,7 +44,9 @@ func (c *console) showDeadLetter(e echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return render(c, e, http.StatusOK, "dead-letter", page[deadletters.Letter]{Title: letter.ID, Section: "dead-letters", Data: letter})
+	return render(c, e, http.StatusOK, "dead-letter", page[deadletters.Letter]{
+		Title: letter.ID, Section: "dead-letters", Data: letter,
+	})
 }
 
 func (c *console) replay(e echo.Context) error {

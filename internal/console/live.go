@@ -92,10 +92,8 @@ func (l *live) look() ([]byte, time.Time) {
 			s.Parts[name] = partState{State: (&status.Service{Up: up, Ready: up}).State()}
 		}
 		for name, svc := range state.Styles[system.Style].Services {
-			s.Parts[name] = partState{svc.State(), svc.Queued + svc.InFlight, svc.Backlog}
-			rows, _ := postgres.All(l.running, system.DB(name), func(p *published) []any { return []any{&p.From, &p.Type, &p.Count} }, // Parts says if it is down
-				`SELECT $1::text, type, count(*) FROM outbox WHERE published_at >= $2 AND published_at < $3 AND received IS NULL GROUP BY type`,
-				name, now.Add(-window-settling), now.Add(-settling))
+			s.Parts[name] = partState{State: svc.State(), Queued: svc.Queued + svc.InFlight, Backlog: svc.Backlog}
+			rows := l.publishedBy(system, name, now.Add(-window-settling), now.Add(-settling))
 			s.Published = append(s.Published, rows...)
 		}
 		all[system.Style] = s
@@ -103,4 +101,15 @@ func (l *live) look() ([]byte, time.Time) {
 	l.latest, _ = json.Marshal(all) // cannot fail
 	l.takenAt = now
 	return l.latest, now
+}
+
+// publishedBy counts what left a service's outbox in a span of time.
+func (l *live) publishedBy(system *client.System, name string, from, to time.Time) []published {
+	fields := func(p *published) []any { return []any{&p.From, &p.Type, &p.Count} }
+	// An error is dropped: the snapshot's Parts says if the database is down.
+	rows, _ := postgres.All(l.running, system.DB(name), fields, `
+		SELECT $1::text, type, count(*) FROM outbox
+		WHERE published_at >= $2 AND published_at < $3 AND received IS NULL
+		GROUP BY type`, name, from, to)
+	return rows
 }

@@ -49,7 +49,9 @@ func (c *console) showMap(e echo.Context) error {
 		return err
 	}
 	p := layOut(system.Topology)
-	p.Stories, p.Local, p.Parts = stories.All, c.stack.Manifest.Supervisor != nil, system.Style.Parts()
+	p.Stories = stories.All
+	p.Local = c.stack.Manifest.Supervisor != nil
+	p.Parts = system.Style.Parts()
 	if len(c.stack.Manifest.AMQPURLs) > 0 {
 		p.Parts = append(p.Parts, manifest.Broker)
 	}
@@ -74,14 +76,21 @@ func layOut(topology service.Topology) mapPage {
 		}
 		leaves, arrives := p.Cards[from].Y+outboxY, p.Cards[to].Y+queueY
 		p.Edges = append(p.Edges, edge{
-			link, fmt.Sprintf("M%d %d C%d %[2]d %[3]d %d %[1]d %[4]d", side, leaves, side+bulge, arrives), side + bulge*3/4, (leaves + arrives) / 2,
+			Edge:   link,
+			Path:   fmt.Sprintf("M%d %d C%d %[2]d %[3]d %d %[1]d %[4]d", side, leaves, side+bulge, arrives),
+			LabelX: side + bulge*3/4,
+			LabelY: (leaves + arrives) / 2,
 		})
 	}
 	return p
 }
 
 func (c *console) injectFault(e echo.Context) error {
-	fault := manifest.Fault{Action: manifest.Action(e.FormValue("action")), Target: e.FormValue("target"), Style: e.FormValue("style")}
+	fault := manifest.Fault{
+		Action: manifest.Action(e.FormValue("action")),
+		Target: e.FormValue("target"),
+		Style:  e.FormValue("style"),
+	}
 	if err := c.stack.Fault(e.Request().Context(), fault); err != nil {
 		return err
 	}

@@ -50,8 +50,16 @@ func (c *console) list(e echo.Context, template, limit string) error {
 	if err := cmp.Or(listErr, productsErr); err != nil {
 		return err
 	}
-	return render(c, e, http.StatusOK, template, page[listPage]{Title: "Orders", Section: "orders", Style: system.Style,
-		Data: listPage{found, query.Status, orders.Statuses, products, append(slices.Clone(gateway.Approved), gateway.TokenDeclined)}})
+	p := listPage{
+		Page:     found,
+		Status:   query.Status,
+		Statuses: orders.Statuses,
+		Products: products,
+		Tokens:   append(slices.Clone(gateway.Approved), gateway.TokenDeclined),
+	}
+	return render(c, e, http.StatusOK, template, page[listPage]{
+		Title: "Orders", Section: "orders", Style: system.Style, Data: p,
+	})
 }
 
 func (c *console) placeStory(e echo.Context) error {
@@ -68,8 +76,10 @@ func (c *console) placeOrder(e echo.Context) error {
 		return events.Invalid("quantity", "must be a whole number")
 	}
 	return c.place(e, stories.Story{Request: orders.Request{
-		CustomerEmail: e.FormValue("email"), ShippingAddress: e.FormValue("address"), PaymentToken: e.FormValue("token"),
-		Items: []events.Item{{SKU: e.FormValue("sku"), Quantity: quantity}},
+		CustomerEmail:   e.FormValue("email"),
+		ShippingAddress: e.FormValue("address"),
+		PaymentToken:    e.FormValue("token"),
+		Items:           []events.Item{{SKU: e.FormValue("sku"), Quantity: quantity}},
 	}})
 }
 
@@ -121,7 +131,8 @@ func (c *console) readOrder(e echo.Context, id string) (orderPage, error) {
 	if p.Trace, err = trace.Read(ctx, system, order.ID); err != nil {
 		return p, err
 	}
-	p.Emails, _ = notifications.Emails(ctx, system.DB("notifications"), order.ID) // the trace says if that database is away
+	// An error is dropped: the trace says if that database is away.
+	p.Emails, _ = notifications.Emails(ctx, system.DB("notifications"), order.ID)
 
 	emittedBy := map[*trace.Event]*step{}
 	for i, hop := range p.Hops() {
@@ -148,7 +159,9 @@ func (c *console) showOrder(e echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return render(c, e, http.StatusOK, "order", page[orderPage]{Title: "Order " + string(p.Order.ID), Section: "orders", Style: p.Style, Data: p})
+	return render(c, e, http.StatusOK, "order", page[orderPage]{
+		Title: "Order " + string(p.Order.ID), Section: "orders", Style: p.Style, Data: p,
+	})
 }
 
 type sideBySide struct {
@@ -165,7 +178,9 @@ func (c *console) showSideBySide(e echo.Context) error {
 		}
 		p.Orders = append(p.Orders, order)
 	}
-	return render(c, e, http.StatusOK, "side-by-side", page[sideBySide]{Title: "Side by side", Section: "side-by-side", Data: p})
+	return render(c, e, http.StatusOK, "side-by-side", page[sideBySide]{
+		Title: "Side by side", Section: "side-by-side", Data: p,
+	})
 }
 
 func (c *console) cancelOrder(e echo.Context) error {

@@ -42,10 +42,13 @@ type tour struct {
 func Run(ctx context.Context, stack *client.Stack, out io.Writer) (result Result, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	t := tour{stack, stack.Systems[0], out}
-	outage, twice := stories.Ships, stories.Ships
-	outage.Title, outage.Explanation = "The broker is down, and the order still ships", "Taking an order needs only its own database. The event waits in the outbox."
-	twice.Title, twice.Explanation = "An event arrives twice, and is charged once", "Delivery is at least once. The inbox row, committed with the first effect, drops the copy."
+	t := tour{stack: stack, system: stack.Systems[0], out: out}
+	outage := stories.Ships
+	outage.Title = "The broker is down, and the order still ships"
+	outage.Explanation = "Taking an order needs only its own database. The event waits in the outbox."
+	twice := stories.Ships
+	twice.Title = "An event arrives twice, and is charged once"
+	twice.Explanation = "Delivery is at least once. The inbox row, committed with the first effect, drops the copy."
 	stopped := manifest.Broker
 	if len(stack.Manifest.AMQPURLs) == 0 {
 		stopped, outage.Title = "billing", "Billing is down, and the order still ships"
@@ -58,7 +61,8 @@ func Run(ctx context.Context, stack *client.Stack, out io.Writer) (result Result
 		{stories.Ships, t.plainly}, {stories.Declined, t.plainly}, {stories.SoldOut, t.plainly},
 		{outage, t.whileDown(stopped)}, {twice, t.deliveredTwice},
 	} {
-		fmt.Fprintf(out, "\n%s\n%s%s\n", term.Bold(fmt.Sprintf("%d. %s", i+1, chapter.Title)), indent, chapter.Explanation)
+		heading := term.Bold(fmt.Sprintf("%d. %s", i+1, chapter.Title))
+		fmt.Fprintf(out, "\n%s\n%s%s\n", heading, indent, chapter.Explanation)
 		told, err := chapter.tell(ctx, chapter.Story)
 		if err != nil {
 			return result, err
@@ -118,7 +122,8 @@ func (t tour) deliveredTwice(ctx context.Context, story stories.Story) (*trace.T
 	if _, err := t.system.Redeliver(ctx, first.Order.ID, first.Events[0].ID); err != nil {
 		return nil, err
 	}
-	return trace.Await(ctx, t.system, first.Order.ID, func(t *trace.Trace) bool { return t.Settled() && t.Duplicates() > 0 })
+	copyDropped := func(t *trace.Trace) bool { return t.Settled() && t.Duplicates() > 0 }
+	return trace.Await(ctx, t.system, first.Order.ID, copyDropped)
 }
 
 // conclude asks the gateway itself what money moved.

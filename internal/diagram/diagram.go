@@ -54,12 +54,21 @@ func Sequence(t *trace.Trace) template.HTML {
 	}
 	var rows []row
 	for i, hop := range t.Hops() {
-		r := row{Step: i + 1, X: max(xOf(hop.Event.Service), lanes[0].X), Y: headHeight + i*rowHeight, State: trace.Done, Compensation: hop.Compensates()}
+		r := row{
+			Step:         i + 1,
+			X:            max(xOf(hop.Event.Service), lanes[0].X),
+			Y:            headHeight + i*rowHeight,
+			State:        trace.Done,
+			Compensation: hop.Compensates(),
+		}
 		if d := hop.Delivery; d == nil {
-			r.Name, r.Outbox, r.Notes = hop.Event.Type, true, hop.Event.Notes()
+			r.Name, r.Notes = hop.Event.Type, hop.Event.Notes()
+			r.Outbox = true
 		} else {
-			r.X, r.Name, r.State, r.Inbox, r.Outbox = xOf(d.Service), d.Handler, d.State, true, len(d.Emitted) > 0
-			r.Label, r.Notes, r.ArrowFrom = hop.Event.Type, d.Notes(), xOf(hop.Event.Service)-xOf(d.Service)
+			r.X, r.State = xOf(d.Service), d.State
+			r.Label, r.Name, r.Notes = hop.Event.Type, d.Handler, d.Notes()
+			r.Inbox, r.Outbox = true, len(d.Emitted) > 0
+			r.ArrowFrom = xOf(hop.Event.Service) - xOf(d.Service)
 			r.Direction = 1
 			if r.ArrowFrom > 0 {
 				r.Direction = -1

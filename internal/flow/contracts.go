@@ -59,8 +59,16 @@ type operation struct {
 // AsyncAPI describes the topology's events.
 func AsyncAPI(topology service.Topology) Document {
 	doc := Document{
-		AsyncAPI: "3.0.0", DefaultContentType: events.ContentType, Channels: map[string]channel{}, Operations: map[string]operation{},
-		Info: info{topology.Exchange, "1.0.0", "Structured CloudEvents on one topic exchange, delivered at least once and in no promised order. Deduplicate on id."},
+		AsyncAPI: "3.0.0",
+		Info: info{
+			Title:   topology.Exchange,
+			Version: "1.0.0",
+			Description: "Structured CloudEvents on one topic exchange, " +
+				"delivered at least once and in no promised order. Deduplicate on id.",
+		},
+		DefaultContentType: events.ContentType,
+		Channels:           map[string]channel{},
+		Operations:         map[string]operation{},
 	}
 	operate := func(svc, action, eventType, summary string) {
 		op := operation{Action: action, Summary: summary}
@@ -72,34 +80,43 @@ func AsyncAPI(topology service.Topology) Document {
 			c := channel{Address: event.Type()}
 			c.Messages.Event.Name, c.Messages.Event.Payload = event.Type(), envelopeSchema(event)
 			amqp := &c.Bindings.AMQP
-			amqp.Is, amqp.Exchange.Name, amqp.Exchange.Type, amqp.Exchange.Durable = "routingKey", topology.Exchange, "topic", true
+			amqp.Is = "routingKey"
+			amqp.Exchange.Name = topology.Exchange
+			amqp.Exchange.Type = "topic"
+			amqp.Exchange.Durable = true
 			doc.Channels[event.Type()] = c
 			operate(svc.Name, "send", event.Type(), svc.Name+" emits it through its outbox.")
 		}
 		for _, handler := range svc.Handlers {
-			operate(svc.Name, "receive", handler.Consumes.Type(), fmt.Sprintf("Handler %s, on the queue %s.", handler.Name, topology.Queue(svc.Name)))
+			summary := fmt.Sprintf("Handler %s, on the queue %s.", handler.Name, topology.Queue(svc.Name))
+			operate(svc.Name, "receive", handler.Consumes.Type(), summary)
 		}
 	}
 	return doc
 }
 
 func schemaOf(t reflect.Type) *jsonschema.Schema {
-	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: true, AllowAdditionalProperties: true, Mapper: func(t reflect.Type) *jsonschema.Schema {
-		switch t {
-		case reflect.TypeFor[events.OrderID]():
-			return &jsonschema.Schema{Type: "string", Format: "uuid"}
-		case reflect.TypeFor[events.Reason]():
-			reason := &jsonschema.Schema{Type: "string"}
-			for _, known := range events.Reasons {
-				reason.Enum = append(reason.Enum, known)
-			}
-			return reason
-		}
-		return nil
-	}}
+	reflector := jsonschema.Reflector{
+		Anonymous: true, DoNotReference: true, AllowAdditionalProperties: true, Mapper: narrowString,
+	}
 	schema := reflector.ReflectFromType(t)
 	schema.Version = ""
 	return schema
+}
+
+// narrowString describes the types that are more than a string. It leaves the rest to reflection.
+func narrowString(t reflect.Type) *jsonschema.Schema {
+	switch t {
+	case reflect.TypeFor[events.OrderID]():
+		return &jsonschema.Schema{Type: "string", Format: "uuid"}
+	case reflect.TypeFor[events.Reason]():
+		reason := &jsonschema.Schema{Type: "string"}
+		for _, known := range events.Reasons {
+			reason.Enum = append(reason.Enum, known)
+		}
+		return reason
+	}
+	return nil
 }
 
 func envelopeSchema(event events.Event) *jsonschema.Schema {
@@ -114,7 +131,8 @@ func WriteCatalogue(out io.Writer, topology service.Topology, except ...service.
 	fmt.Fprint(out, "| type | from | to | data |\n|---|---|---|---|\n")
 	for _, svc := range topology.Services {
 		for _, event := range svc.Emits() {
-			if slices.ContainsFunc(except, func(t service.Topology) bool { return t.Subscribers(event.Type()) != nil }) {
+			hasIt := func(t service.Topology) bool { return t.Subscribers(event.Type()) != nil }
+			if slices.ContainsFunc(except, hasIt) {
 				continue
 			}
 			var to, fields []string
@@ -124,7 +142,8 @@ func WriteCatalogue(out io.Writer, topology service.Topology, except ...service.
 			for field := schemaOf(reflect.TypeOf(event)).Properties.Oldest(); field != nil; field = field.Next() {
 				fields = append(fields, "`"+field.Key+"`")
 			}
-			fmt.Fprintf(out, "| `%s` | %s | %s | %s |\n", event.Type(), svc.Name, strings.Join(to, ", "), strings.Join(fields, ", "))
+			fmt.Fprintf(out, "| `%s` | %s | %s | %s |\n",
+				event.Type(), svc.Name, strings.Join(to, ", "), strings.Join(fields, ", "))
 		}
 	}
 }

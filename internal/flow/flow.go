@@ -26,7 +26,9 @@ func Reactions(topology service.Topology) (all []Reaction) {
 			all = append(all, Reaction{Service: svc.Name, To: trigger.Name, Emits: types(trigger.Emits)})
 		}
 		for _, handler := range svc.Handlers {
-			all = append(all, Reaction{svc.Name, handler.Consumes.Type(), handler.Name, types(handler.Emits)})
+			all = append(all, Reaction{
+				Service: svc.Name, To: handler.Consumes.Type(), Handler: handler.Name, Emits: types(handler.Emits),
+			})
 		}
 	}
 	return all

@@ -56,13 +56,16 @@ func (a *account) charge(key string, charge billing.Charge) reply {
 	case charge.PaymentToken == TokenFlaky && a.ChargeCalls <= 2:
 		return reply{refusal: httpapi.Refuse(http.StatusServiceUnavailable, "the card network is busy")}
 	}
-	a.Token, a.ChargeKeys, a.AmountCents = charge.PaymentToken, append(a.ChargeKeys, key), a.AmountCents+charge.AmountCents
+	a.Token = charge.PaymentToken
+	a.ChargeKeys = append(a.ChargeKeys, key)
+	a.AmountCents += charge.AmountCents
 	return reply{Answer: confirmed, lost: a.Token == TokenLostReply}
 }
 
 func (a *account) reverse() reply {
 	if a.Token == TokenRefundFails {
-		return reply{refusal: httpapi.Refuse(http.StatusInternalServerError, "refunds are failing until POST /refunds/repair")}
+		refusal := httpapi.Refuse(http.StatusInternalServerError, "refunds are failing until POST /refunds/repair")
+		return reply{refusal: refusal}
 	}
 	a.RefundCalls++
 	a.Reversed, a.RefundedCents = true, a.AmountCents

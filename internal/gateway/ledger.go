@@ -34,7 +34,8 @@ func post(tx *sql.Tx, entries []entry) error {
 	accounts := map[events.OrderID]*account{}
 	var ids pq.StringArray
 	for _, e := range entries {
-		accounts[e.order], ids = &account{OrderID: e.order, ChargeKeys: []string{}}, append(ids, string(e.order))
+		accounts[e.order] = &account{OrderID: e.order, ChargeKeys: []string{}}
+		ids = append(ids, string(e.order))
 	}
 	known, err := postgres.All(context.Background(), tx, func(a *account) []any { return []any{postgres.AsJSON(a)} },
 		`SELECT to_json(ledger) FROM ledger WHERE order_id = ANY ($1)`, ids)
@@ -49,8 +50,10 @@ func post(tx *sql.Tx, entries []entry) error {
 	}
 	changed := slices.Collect(maps.Values(accounts))
 	_, err = tx.Exec(`
-		INSERT INTO ledger AS l SELECT * FROM json_populate_recordset(NULL::ledger, $1) ON CONFLICT (order_id) DO UPDATE
-		SET (order_id, token, charge_keys, amount_cents, refunded_cents, reversed, charge_calls, refund_calls) = ROW (excluded.*)`, postgres.AsJSON(&changed))
+		INSERT INTO ledger AS l SELECT * FROM json_populate_recordset(NULL::ledger, $1)
+		ON CONFLICT (order_id) DO UPDATE
+		SET (order_id, token, charge_keys, amount_cents, refunded_cents, reversed, charge_calls, refund_calls)
+			= ROW (excluded.*)`, postgres.AsJSON(&changed))
 	return err
 }
 
@@ -62,9 +65,11 @@ func lockLedger(tx *sql.Tx) error {
 // repairRefunds lets the refunds of every charge made so far go through.
 func repairRefunds(ctx context.Context, db *sql.DB) (repaired int64, err error) {
 	err = postgres.InTx(ctx, db, func(tx *sql.Tx) (err error) {
-		if err = lockLedger(tx); err == nil {
-			repaired, err = postgres.Changed(tx.Exec(`UPDATE ledger SET token = $1 WHERE token = $2`, TokenOK, TokenRefundFails))
+		if err := lockLedger(tx); err != nil {
+			return err
 		}
+		repaired, err = postgres.Changed(
+			tx.Exec(`UPDATE ledger SET token = $1 WHERE token = $2`, TokenOK, TokenRefundFails))
 		return err
 	})
 	return repaired, err
@@ -78,6 +83,9 @@ type Movement struct {
 }
 
 func movements(ctx context.Context, db *sql.DB, from, to string) ([]Movement, error) {
-	return postgres.All(ctx, db, func(m *Movement) []any { return []any{&m.OrderID, &m.AmountCents, &m.RefundedCents} },
-		`SELECT order_id, amount_cents, refunded_cents FROM ledger WHERE order_id BETWEEN $1 AND $2 AND charge_keys <> '{}' ORDER BY order_id`, from, to)
+	fields := func(m *Movement) []any { return []any{&m.OrderID, &m.AmountCents, &m.RefundedCents} }
+	return postgres.All(ctx, db, fields, `
+		SELECT order_id, amount_cents, refunded_cents FROM ledger
+		WHERE order_id BETWEEN $1 AND $2 AND charge_keys <> '{}'
+		ORDER BY order_id`, from, to)
 }

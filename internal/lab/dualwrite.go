@@ -83,7 +83,8 @@ func dualWrite(finish func(write) error) func(context.Context, *process) error {
 			return err
 		}
 		publisher := p.broker.Publisher()
-		if err := publisher.Publish("lab.started", message.NewMessage("", nil)); err != nil { // so that no order waits for the connection
+		// Connect now, so that no order waits for the connection.
+		if err := publisher.Publish("lab.started", message.NewMessage("", nil)); err != nil {
 			return err
 		}
 		return p.TakeOrders(ctx, p.listen, db, func(ctx context.Context, step service.Step) error {

@@ -35,7 +35,8 @@ func connectionDies(trigger string) func(context.Context, *bench) error {
 		return b.each(func(s *side) error {
 			if _, err := s.system.DB("orders").ExecContext(ctx, `
 				CREATE SEQUENCE faults;
-				CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(1); RETURN NEW; END';
+				CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql
+					AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(1); RETURN NEW; END';
 				CREATE `+trigger+` EXECUTE FUNCTION die()`); err != nil {
 				return err
 			}
@@ -86,8 +87,12 @@ func takerDies(ctx context.Context, b *bench) error {
 	}
 	return b.each(func(s *side) error {
 		db := s.system.DB("orders")
-		count := func(query string) (n int, err error) { err = db.QueryRowContext(ctx, query).Scan(&n); return n, err }
-		const finished, prepared = `SELECT count(finished_at) FROM orders`, `SELECT count(*) FROM pg_prepared_xacts`
+		count := func(query string) (n int, err error) {
+			err = db.QueryRowContext(ctx, query).Scan(&n)
+			return n, err
+		}
+		const finished = `SELECT count(finished_at) FROM orders`
+		const prepared = `SELECT count(*) FROM pg_prepared_xacts`
 		const held = `FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`
 
 		// The victim is held at its last write before the point of no return.
@@ -95,7 +100,8 @@ func takerDies(ctx context.Context, b *bench) error {
 		if s.isVariant {
 			lastWrite = `UPDATE ON decision_log FOR EACH ROW WHEN (NEW.coordinator = 0)`
 		}
-		if _, err := db.ExecContext(ctx, `CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(60); RETURN NEW; END';
+		if _, err := db.ExecContext(ctx, `
+			CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(60); RETURN NEW; END';
 			CREATE TRIGGER fault BEFORE `+lastWrite+` EXECUTE FUNCTION hold()`); err != nil {
 			return err
 		}

@@ -33,14 +33,16 @@ func (e Experiment) Run(ctx context.Context, executable string) (Result, error) 
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	shared, err := stack.Start(ctx, stack.Options{
-		Executable: executable, Stopped: styles.Choreography.Parts(), PostgresSettings: []string{"max_prepared_transactions=100"},
+		Executable:       executable,
+		Stopped:          styles.Choreography.Parts(),
+		PostgresSettings: []string{"max_prepared_transactions=100"},
 	})
 	if err != nil {
 		return Result{}, err
 	}
 	defer shared.Stop()
 
-	b := &bench{shared, [2]*side{{isVariant: true}, {}}}
+	b := &bench{servers: shared, sides: [2]*side{{isVariant: true}, {isVariant: false}}}
 	defer func() { _ = b.each((*side).stop) }()
 	if err := b.each(func(s *side) error { return s.start(ctx, shared, e) }); err != nil {
 		return Result{}, err
@@ -49,7 +51,8 @@ func (e Experiment) Run(ctx context.Context, executable string) (Result, error) 
 		return Result{}, err
 	}
 	err = b.each(func(s *side) error {
-		return s.audit(ctx, len(e.replaces) < len(s.system.Topology.Services) || !s.isVariant)
+		hasServices := len(e.replaces) < len(s.system.Topology.Services) || !s.isVariant
+		return s.audit(ctx, hasServices)
 	})
-	return Result{&b.sides[0].Outcome, &b.sides[1].Outcome}, err
+	return Result{Variant: &b.sides[0].Outcome, Default: &b.sides[1].Outcome}, err
 }

@@ -19,8 +19,8 @@ import (
 func forgetfulBilling(ctx context.Context, p *process) error {
 	svc := billing.Service(freshKeys{p.Gateway})
 	for i, handler := range svc.Handlers {
-		svc.Handlers[i].Prepare = func(ctx context.Context, db service.Querier, event events.Event) (service.Step, error) {
-			return handler.Prepare(ctx, findsNothing{db}, event)
+		svc.Handlers[i].Prepare = func(ctx context.Context, db service.Querier, e events.Event) (service.Step, error) {
+			return handler.Prepare(ctx, findsNothing{db}, e)
 		}
 	}
 	return runner.Run(ctx, svc, runner.Config{

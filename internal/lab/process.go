@@ -29,5 +29,5 @@ func (e Experiment) Serve(ctx context.Context, dir, listen string, replica int) 
 	if err != nil {
 		return err
 	}
-	return e.serve(ctx, &process{shop, listen, replica, queues})
+	return e.serve(ctx, &process{Shop: shop, listen: listen, replica: replica, broker: queues})
 }

@@ -50,7 +50,8 @@ func (r Result) Write(out io.Writer) {
 		add("  "+string(kind), func(o *Outcome) string { return strconv.Itoa(o.Counts[kind]) })
 	}
 	term.Table(out, rows...)
-	for _, v := range r.Variant.Violations[:min(1, len(r.Variant.Violations))] {
+	if len(r.Variant.Violations) > 0 {
+		v := r.Variant.Violations[0]
 		fmt.Fprintf(out, "\nFor example, order %s: %s.\n", v.OrderID, v.Detail)
 	}
 }

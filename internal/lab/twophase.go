@@ -36,10 +36,15 @@ func coordinate(ctx context.Context, p *process) (err error) {
 		return err
 	}
 	if _, err := c.log.ExecContext(ctx, `
-		CREATE TABLE IF NOT EXISTS decision_log (order_id uuid PRIMARY KEY, coordinator int NOT NULL, commit boolean NOT NULL DEFAULT false)`); err != nil {
+		CREATE TABLE IF NOT EXISTS decision_log (
+			order_id    uuid PRIMARY KEY,
+			coordinator int NOT NULL,
+			commit      boolean NOT NULL DEFAULT false
+		)`); err != nil {
 		return err
 	}
-	inDoubt, err := postgres.All(ctx, c.log, postgres.Column[events.OrderID], `SELECT order_id FROM decision_log WHERE coordinator = $1`, p.replica)
+	inDoubt, err := postgres.All(ctx, c.log, postgres.Column[events.OrderID],
+		`SELECT order_id FROM decision_log WHERE coordinator = $1`, p.replica)
 	for _, order := range inDoubt {
 		err = errors.Join(err, c.resolve(ctx, order))
 	}
@@ -76,11 +81,13 @@ func (c *coordinator) transact(ctx context.Context, place service.Step) error {
 		return err
 	}
 	order := events.OrderID(tx.Emitted[0].Subject())
-	if _, err := c.log.ExecContext(ctx, `INSERT INTO decision_log (order_id, coordinator) VALUES ($1, $2)`, order, c.replica); err != nil {
+	_, err := c.log.ExecContext(ctx,
+		`INSERT INTO decision_log (order_id, coordinator) VALUES ($1, $2)`, order, c.replica)
+	if err != nil {
 		return err
 	}
 
-	err := c.follow(ctx, branches, tx.Emitted)
+	err = c.follow(ctx, branches, tx.Emitted)
 	for name, conn := range branches { // phase one
 		if err == nil {
 			_, err = conn.ExecContext(ctx, `PREPARE TRANSACTION `+pq.QuoteLiteral(branchID(order, name)))
@@ -115,7 +122,8 @@ func (c *coordinator) follow(ctx context.Context, branches map[string]*sql.Conn,
 // resolve is phase two, and recovery: it does what the log says to each branch that is prepared.
 func (c *coordinator) resolve(ctx context.Context, order events.OrderID) error {
 	var commit bool
-	if err := c.log.QueryRowContext(ctx, `SELECT commit FROM decision_log WHERE order_id = $1 FOR UPDATE`, order).Scan(&commit); err != nil {
+	decision := c.log.QueryRowContext(ctx, `SELECT commit FROM decision_log WHERE order_id = $1 FOR UPDATE`, order)
+	if err := decision.Scan(&commit); err != nil {
 		return err
 	}
 	verb := "COMMIT"
@@ -127,12 +135,18 @@ func (c *coordinator) resolve(ctx context.Context, order events.OrderID) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.databases)) {
 		_, err := c.databases[name].ExecContext(ctx, verb+` PREPARED `+pq.QuoteLiteral(branchID(order, name)))
-		if refusal, ok := errors.AsType[*pq.Error](err); err != nil && (!ok || refusal.Code.Name() != "undefined_object") {
+		if err != nil && !notPrepared(err) {
 			return err
 		}
 	}
 	_, err := c.log.ExecContext(ctx, `DELETE FROM decision_log WHERE order_id = $1`, order)
 	return err
+}
+
+// notPrepared says that a branch was never prepared, or has been resolved already.
+func notPrepared(err error) bool {
+	refusal, ok := errors.AsType[*pq.Error](err)
+	return ok && refusal.Code.Name() == "undefined_object"
 }
 
 func branchID(order events.OrderID, service string) string {

@@ -53,7 +53,10 @@ func Run(ctx context.Context, system *client.System, plan Plan) (Result, error) 
 	var placed atomic.Int64
 	both, ctx := errgroup.WithContext(ctx)
 	began := time.Now()
-	both.Go(func() (err error) { sent, err = send(ctx, system, plan, &placed); return err })
+	both.Go(func() (err error) {
+		sent, err = send(ctx, system, plan, &placed)
+		return err
+	})
 	both.Go(func() error { return await(ctx, system, plan, began, &placed) })
 	if err := both.Wait(); err != nil {
 		return Result{}, err
@@ -67,9 +70,15 @@ func Send(ctx context.Context, system *client.System, plan Plan) (Sent, error) {
 }
 
 func send(ctx context.Context, system *client.System, plan Plan, placed *atomic.Int64) (Sent, error) {
-	sent := Sent{make(pq.StringArray, plan.Orders), time.Now(), make([]time.Time, plan.Orders)}
+	sent := Sent{
+		IDs:      make(pq.StringArray, plan.Orders),
+		Began:    time.Now(),
+		intended: make([]time.Time, plan.Orders),
+	}
 	if plan.Request == nil {
-		plan.Request = func(i int) orders.Request { return stories.Request(gateway.TokenOK, []string{"book", "mug"}[i%2]) }
+		plan.Request = func(i int) orders.Request {
+			return stories.Request(gateway.TokenOK, []string{"book", "mug"}[i%2])
+		}
 	}
 	count := saturatingClients
 	if plan.Rate > 0 {
@@ -114,13 +123,17 @@ func send(ctx context.Context, system *client.System, plan Plan, placed *atomic.
 // Insist places an order as a careful client would: again, with the same key, until it has an answer.
 func Insist(ctx context.Context, system *client.System, request orders.Request, key string) (events.OrderID, error) {
 	var order orders.Order
-	err := Persist(ctx, func() (err error) { order, err = system.Place(ctx, request, key); return err })
+	err := Persist(ctx, func() (err error) {
+		order, err = system.Place(ctx, request, key)
+		return err
+	})
 	return order.ID, err
 }
 
 // Persist repeats a call, for up to a minute, while it gets no answer or a 503.
 func Persist(ctx context.Context, call func() error) error {
-	for giveUp := time.Now().Add(patience); ; {
+	giveUp := time.Now().Add(patience)
+	for {
 		err := call()
 		unanswered := client.Unreachable(err) || httpapi.HasStatus(err, http.StatusServiceUnavailable)
 		if !unanswered || time.Now().After(giveUp) || !reconnect.Pause(ctx, 200*time.Millisecond) {
@@ -132,14 +145,16 @@ func Persist(ctx context.Context, call func() error) error {
 // await counts rarely, since counting competes with the work. Times come from the rows afterwards.
 func await(ctx context.Context, system *client.System, plan Plan, began time.Time, placed *atomic.Int64) error {
 	moved, done := time.Now(), 0
-	for pause := 250 * time.Millisecond; reconnect.Pause(ctx, pause); {
+	pause := 250 * time.Millisecond
+	for reconnect.Pause(ctx, pause) {
 		accepted, unfinished := int(placed.Load()), 0
 		if accepted < plan.Orders && plan.Progress == nil {
 			moved = time.Now()
 			continue
 		}
 		if err := Persist(ctx, func() error {
-			return system.DB("orders").QueryRowContext(ctx, `SELECT count(*) FROM orders WHERE sweep_at IS NOT NULL AND created_at >= $1`, began).Scan(&unfinished)
+			const count = `SELECT count(*) FROM orders WHERE sweep_at IS NOT NULL AND created_at >= $1`
+			return system.DB("orders").QueryRowContext(ctx, count, began).Scan(&unfinished)
 		}); err != nil {
 			return err
 		}
@@ -153,7 +168,8 @@ func await(ctx context.Context, system *client.System, plan Plan, began time.Tim
 			return nil
 		}
 		if time.Since(moved) > patience {
-			return fmt.Errorf("no order has finished for %s, and %d are waiting; `orderflow status` shows where", patience, unfinished)
+			return fmt.Errorf("no order has finished for %s, and %d are waiting; `orderflow status` shows where",
+				patience, unfinished)
 		}
 		pause = time.Second
 		if unfinished < 1000 {

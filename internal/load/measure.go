@@ -24,13 +24,16 @@ type Result struct {
 
 // Write prints the result for a person.
 func (r Result) Write(out io.Writer) {
-	fmt.Fprintf(out, "%d orders finished in %.1f s: %.0f orders/s, p50 %.1f ms, p99 %.1f ms\n", r.Orders, r.Seconds, r.OrdersPerSecond, r.P50, r.P99)
+	fmt.Fprintf(out, "%d orders finished in %.1f s: %.0f orders/s, p50 %.1f ms, p99 %.1f ms\n",
+		r.Orders, r.Seconds, r.OrdersPerSecond, r.P50, r.P99)
 }
 
 // Finished returns when each order finished, in the order of IDs; nil for one that has not.
 func (s Sent) Finished(ctx context.Context, system *client.System) ([]*time.Time, error) {
-	return postgres.All(ctx, system.DB("orders"), postgres.Column[*time.Time],
-		`SELECT finished_at FROM unnest($1::uuid[]) WITH ORDINALITY AS sent (id, n) LEFT JOIN orders USING (id) ORDER BY n`, s.IDs)
+	return postgres.All(ctx, system.DB("orders"), postgres.Column[*time.Time], `
+		SELECT finished_at
+		FROM unnest($1::uuid[]) WITH ORDINALITY AS sent (id, n) LEFT JOIN orders USING (id)
+		ORDER BY n`, s.IDs)
 }
 
 // Measure computes the result, once all the orders have finished.

@@ -17,5 +17,6 @@ func Describe() string {
 	if found := modelName.FindSubmatch(info); found != nil {
 		model = " of " + string(found[1])
 	}
-	return fmt.Sprintf("%d cores%s, %s/%s, %s", runtime.NumCPU(), model, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	return fmt.Sprintf("%d cores%s, %s, %s", runtime.NumCPU(), model, platform, runtime.Version())
 }

@@ -69,7 +69,12 @@ func (s *System) Idle() bool {
 
 // Read asks every part at once.
 func Read(ctx context.Context, stack *client.Stack, systems []*client.System) Stack {
-	state := Stack{Ready: true, ConsoleURL: stack.Manifest.ConsoleURL, PostgresURL: stack.Manifest.PostgresURL, Styles: map[styles.Style]*System{}}
+	state := Stack{
+		Ready:       true,
+		ConsoleURL:  stack.Manifest.ConsoleURL,
+		PostgresURL: stack.Manifest.PostgresURL,
+		Styles:      map[styles.Style]*System{},
+	}
 	read := make([]*System, len(systems))
 	var asking sync.WaitGroup
 	for i, system := range systems {
@@ -78,14 +83,16 @@ func Read(ctx context.Context, stack *client.Stack, systems []*client.System) St
 	state.Processes, _ = stack.Processes(ctx) // without them the rest still holds
 	asking.Wait()
 	for i, system := range systems {
-		state.Styles[system.Style], state.Ready = read[i], state.Ready && read[i].Ready
+		state.Styles[system.Style] = read[i]
+		state.Ready = state.Ready && read[i].Ready
 		if urls := stack.Manifest.AMQPURLs; len(urls) > 0 {
 			read[i].AMQPURL = urls[0]
 		} else {
 			delete(read[i].Servers, manifest.Broker)
 		}
 		for _, process := range state.Processes {
-			if svc := read[i].Services[process.Name]; svc != nil && process.Style == string(system.Style) && process.PID != 0 {
+			svc := read[i].Services[process.Name]
+			if svc != nil && process.Style == string(system.Style) && process.PID != 0 {
 				svc.PIDs = append(svc.PIDs, process.PID)
 			}
 		}
@@ -100,12 +107,24 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 	gatewayURL := system.Parts[manifest.Gateway].URLs[0]
 	depths := reconnect.Ask(ctx, system.Transport.Depths)
 	gateway := probe(ctx, gatewayURL)
-	state := &System{Exchange: system.Topology.Exchange, GatewayURL: gatewayURL, Services: map[string]*Service{}, Servers: map[string]bool{manifest.Postgres: true}}
+	state := &System{
+		Exchange:   system.Topology.Exchange,
+		GatewayURL: gatewayURL,
+		Services:   map[string]*Service{},
+		Servers:    map[string]bool{manifest.Postgres: true},
+	}
 
 	var answers []func()
 	for _, declared := range system.Topology.Services {
 		part := system.Parts[declared.Name]
-		svc := &Service{URL: part.URLs[0], URLs: part.URLs, DatabaseURL: part.DatabaseURL, Ready: true, PIDs: []int{}, Queues: []string{system.Topology.Queue(declared.Name)}}
+		svc := &Service{
+			URL:         part.URLs[0],
+			URLs:        part.URLs,
+			DatabaseURL: part.DatabaseURL,
+			Ready:       true,
+			PIDs:        []int{},
+			Queues:      []string{system.Topology.Queue(declared.Name)},
+		}
 		state.Services[declared.Name] = svc
 		backlog := reconnect.Ask(ctx, func(ctx context.Context) (outbox.Backlog, error) {
 			return outbox.ReadBacklog(ctx, system.DB(declared.Name))
@@ -137,7 +156,8 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 
 	state.Ready = true
 	for name, svc := range state.Services {
-		svc.Queued, svc.Ready = queued[name], svc.Ready && brokerErr == nil
+		svc.Queued = queued[name]
+		svc.Ready = svc.Ready && brokerErr == nil
 		state.Ready = state.Ready && svc.Ready
 	}
 	for _, up := range state.Servers {
@@ -148,6 +168,7 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 
 func probe(ctx context.Context, url string) func() (runner.Readiness, error) {
 	return reconnect.Ask(ctx, func(ctx context.Context) (runner.Readiness, error) {
-		return httpapi.Call[runner.Readiness](ctx, httpapi.Client{URL: url}, httpapi.Request{Method: http.MethodGet, Path: "/readyz"})
+		request := httpapi.Request{Method: http.MethodGet, Path: "/readyz"}
+		return httpapi.Call[runner.Readiness](ctx, httpapi.Client{URL: url}, request)
 	})
 }

@@ -25,12 +25,17 @@ func (s Stack) Write(out io.Writer) {
 			rows = append(rows, []string{"  " + declared.Name, svc.State(), fmt.Sprint(svc.Pending), oldest,
 				fmt.Sprint(svc.Queued + svc.InFlight), fmt.Sprint(svc.Retrying), fmt.Sprint(svc.DeadLetters), svc.URL})
 			if svc.DeadLetters > 0 {
-				dead = append(dead, fmt.Sprintf("%s has %s. An operator must act: see `orderflow dlq list`, mend the cause, then `orderflow dlq replay`.",
+				dead = append(dead, fmt.Sprintf("%s has %s. An operator must act: "+
+					"see `orderflow dlq list`, mend the cause, then `orderflow dlq replay`.",
 					declared.Name, term.Count(svc.DeadLetters, "dead letter")))
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(system.Servers)) {
-			rows = append(rows, []string{"  " + name, map[bool]string{true: "up", false: "DOWN"}[system.Servers[name]]})
+			state := "DOWN"
+			if system.Servers[name] {
+				state = "up"
+			}
+			rows = append(rows, []string{"  " + name, state})
 		}
 		term.Table(out, rows...)
 		for _, line := range dead {

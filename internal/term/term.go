@@ -87,8 +87,12 @@ func Count[N int | int64](n N, noun string) string {
 // elsewhere as a line every few seconds.
 func Progress(what string, total int) (update func(done int), finish func()) {
 	if term.IsTerminal(int(os.Stderr.Fd())) {
-		bar := progressbar.NewOptions(total, progressbar.OptionSetDescription(what), progressbar.OptionSetWriter(os.Stderr),
-			progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
+		bar := progressbar.NewOptions(total,
+			progressbar.OptionSetDescription(what),
+			progressbar.OptionSetWriter(os.Stderr),
+			progressbar.OptionShowCount(),
+			progressbar.OptionClearOnFinish(),
+			progressbar.OptionThrottle(100*time.Millisecond))
 		return func(done int) { _ = bar.Set(done) }, func() { _ = bar.Finish() }
 	}
 	last := time.Now()

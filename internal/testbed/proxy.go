@@ -68,10 +68,12 @@ func (p *Proxy) connect(client net.Conn) {
 }
 
 func (l *link) carry(to io.Writer, from io.Reader) {
-	for buffer := make([]byte, 32<<10); ; {
+	buffer := make([]byte, 32<<10)
+	for {
 		n, err := from.Read(buffer)
 		if !l.silent.Load() {
-			if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
+			_, writeErr := to.Write(buffer[:n])
+			if err != nil || writeErr != nil {
 				l.close()
 			}
 		}

@@ -49,7 +49,9 @@ func Root() string {
 
 var shared = sync.OnceValues(func() (*stack.Stack, error) {
 	s, err := stack.Start(context.Background(), stack.Options{
-		Stopped: styles.Choreography.Parts(), Settings: serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}}, PostgresSettings: []string{"max_connections=1000"},
+		Stopped:          styles.Choreography.Parts(),
+		Settings:         serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}},
+		PostgresSettings: []string{"max_connections=1000"},
 	})
 	if err == nil {
 		cleanups.Store("servers", s.Stop)
@@ -88,7 +90,8 @@ var binary = sync.OnceValues(func() (string, error) {
 	}
 	cleanups.Store("binary", func() { _ = os.RemoveAll(dir) })
 	path := filepath.Join(dir, "orderflow")
-	if output, err := exec.Command("go", "build", "-C", Root(), "-o", path, "./cmd/orderflow").CombinedOutput(); err != nil {
+	output, err := exec.Command("go", "build", "-C", Root(), "-o", path, "./cmd/orderflow").CombinedOutput()
+	if err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
 	return path, nil
@@ -112,7 +115,9 @@ type Stack struct {
 // Start runs a stack on the package's servers.
 func Start(t testing.TB, options stack.Options) Stack {
 	t.Helper()
-	options.PostgresURL, options.Settings.AMQPURL, options.Settings.Namespace = Servers(t).PostgresURL, Servers(t).Settings.AMQPURL, Name()
+	options.PostgresURL = Servers(t).PostgresURL
+	options.Settings.AMQPURL = Servers(t).Settings.AMQPURL
+	options.Settings.Namespace = Name()
 	return StartAlone(t, options)
 }
 

@@ -70,11 +70,7 @@ func Await(ctx context.Context, system *client.System, id events.OrderID, done f
 func ReadRows(ctx context.Context, system *client.System, order orders.Order) *Trace {
 	t := &Trace{Style: system.Style, Order: order, Events: []*Event{}, Waiting: []string{}}
 	outboxes := inEachService(t, system, func(db postgres.Querier) ([]outboxRow, error) {
-		return postgres.All(ctx, db, func(r *outboxRow) []any {
-			return []any{&r.seq, &r.body, &r.received, &r.created, &r.published, &r.waitingAgain, &r.failures, &r.lastError, &r.dead}
-		}, `SELECT seq, `+outbox.BodyColumn+`, received IS NOT NULL, created_at,
-				coalesce(first_published_at, published_at), published_at IS NULL, failures, coalesce(last_error, ''), dead_at IS NOT NULL
-			FROM outbox WHERE aggregate = $1 ORDER BY seq`, order.ID)
+		return readOutbox(ctx, db, order.ID)
 	})
 	all, parked := collect(system, outboxes)
 
@@ -82,11 +78,11 @@ func ReadRows(ctx context.Context, system *client.System, order orders.Order) *T
 	for _, event := range all {
 		ids = append(ids, event.ID)
 	}
+	inboxes := inEachService(t, system, func(db postgres.Querier) ([]inboxRow, error) {
+		return readInbox(ctx, db, ids)
+	})
 	handled := map[place]inboxRow{}
-	for name, rows := range inEachService(t, system, func(db postgres.Querier) ([]inboxRow, error) {
-		return postgres.All(ctx, db, func(r *inboxRow) []any { return []any{&r.eventID, &r.handled, &r.duplicates} },
-			`SELECT event_id, handled_at, duplicates FROM inbox WHERE event_id = ANY ($1)`, ids)
-	}) {
+	for name, rows := range inboxes {
 		for _, row := range rows {
 			handled[place{name, row.eventID}] = row
 		}
@@ -98,7 +94,29 @@ func ReadRows(ctx context.Context, system *client.System, order orders.Order) *T
 	return t
 }
 
-func inEachService[Row any](t *Trace, system *client.System, read func(postgres.Querier) ([]Row, error)) map[string][]Row {
+func readOutbox(ctx context.Context, db postgres.Querier, id events.OrderID) ([]outboxRow, error) {
+	fields := func(r *outboxRow) []any {
+		return []any{
+			&r.seq, &r.body, &r.received, &r.created,
+			&r.published, &r.waitingAgain,
+			&r.failures, &r.lastError, &r.dead,
+		}
+	}
+	return postgres.All(ctx, db, fields, `
+		SELECT seq, `+outbox.BodyColumn+`, received IS NOT NULL, created_at,
+			coalesce(first_published_at, published_at), published_at IS NULL,
+			failures, coalesce(last_error, ''), dead_at IS NOT NULL
+		FROM outbox WHERE aggregate = $1 ORDER BY seq`, id)
+}
+
+func readInbox(ctx context.Context, db postgres.Querier, eventIDs pq.StringArray) ([]inboxRow, error) {
+	return postgres.All(ctx, db, func(r *inboxRow) []any { return []any{&r.eventID, &r.handled, &r.duplicates} },
+		`SELECT event_id, handled_at, duplicates FROM inbox WHERE event_id = ANY ($1)`, eventIDs)
+}
+
+func inEachService[Row any](
+	t *Trace, system *client.System, read func(postgres.Querier) ([]Row, error),
+) map[string][]Row {
 	byService := map[string][]Row{}
 	var mu sync.Mutex
 	var reading sync.WaitGroup
@@ -176,7 +194,13 @@ func deliver(system *client.System, event *Event, handled map[place]inboxRow, pa
 	for _, subscriber := range system.Topology.Subscribers(event.Type) {
 		handler, _ := subscriber.HandlerFor(event.Type)
 		here := place{subscriber.Name, event.ID}
-		delivery := &Delivery{Service: subscriber.Name, Handler: handler.Name, Source: projectPath(handler.Source), Progress: parked[here], Emitted: []*Event{}}
+		delivery := &Delivery{
+			Service:  subscriber.Name,
+			Handler:  handler.Name,
+			Source:   projectPath(handler.Source),
+			Progress: parked[here],
+			Emitted:  []*Event{},
+		}
 		if row, ok := handled[here]; ok {
 			if event.Outbox.At.IsZero() { // handled before the forwarder could mark it
 				event.Outbox.finish(event.CreatedAt, row.handled)

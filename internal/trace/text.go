@@ -71,9 +71,14 @@ func (d *Delivery) Notes() []string {
 }
 
 func (p Progress) notes(done, pending string) []string {
-	notes := []string{map[State]string{
-		Done: done + " " + term.Duration(p.Took()), Pending: pending, Queued: "queued", Retrying: "waiting to retry", Dead: "DEAD LETTER",
-	}[p.State]}
+	words := map[State]string{
+		Done:     done + " " + term.Duration(p.Took()),
+		Pending:  pending,
+		Queued:   "queued",
+		Retrying: "waiting to retry",
+		Dead:     "DEAD LETTER",
+	}
+	notes := []string{words[p.State]}
 	if p.Retries > 0 && p.State == Done {
 		notes = append(notes, term.Count(p.Retries, "retry"))
 	} else if p.Retries > 0 {
@@ -103,7 +108,8 @@ func (t *Trace) WriteMermaid(out io.Writer) {
 			arrow = "--x"
 		}
 		if len(t.Style.Declarations().Subscribers(hop.Event.Type)) > 0 {
-			fmt.Fprintf(out, "    %s%s%s: %s (%s)\n", from, arrow, hop.Delivery.Service, hop.Event.Type, strings.Join(hop.Delivery.Notes(), ", "))
+			notes := strings.Join(hop.Delivery.Notes(), ", ")
+			fmt.Fprintf(out, "    %s%s%s: %s (%s)\n", from, arrow, hop.Delivery.Service, hop.Event.Type, notes)
 		}
 	}
 	fmt.Fprintf(out, "    Note over orders: %s\n", t.Summary())

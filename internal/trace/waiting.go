@@ -25,7 +25,8 @@ func (t *Trace) explain(ctx context.Context, system *client.System, state func()
 	failing := func(event *Event, service string, p Progress) {
 		switch p.State {
 		case Dead:
-			say("%s is a dead letter at %s (%s). An operator must mend the cause, then run `orderflow dlq replay %s`.", event.Type, service, p.LastError, p.DeadLetter)
+			say("%s is a dead letter at %s (%s). An operator must mend the cause, then run `orderflow dlq replay %s`.",
+				event.Type, service, p.LastError, p.DeadLetter)
 		case Retrying:
 			say("%s waits for a retry at %s (%s).", event.Type, service, p.LastError)
 		}
@@ -50,7 +51,8 @@ func (t *Trace) explain(ctx context.Context, system *client.System, state func()
 	case system.WorkflowRunning(ctx, t.Order.ID):
 		say("The order's workflow is waiting in Temporal.")
 	default:
-		say("Nothing is under way. If this lasts, an event was lost: run `orderflow republish`, or the order's deadline will end it.")
+		say("Nothing is under way. If this lasts, an event was lost: " +
+			"run `orderflow republish`, or the order's deadline will end it.")
 	}
 	return waiting
 }
