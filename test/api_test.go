@@ -24,7 +24,8 @@ import (
 	"orderflow/shared/httpapi"
 )
 
-const cleanOrder = `{"customer_email": "ada@example.com", "shipping_address": "1 Café St\nSpringfield", "items": [{"sku": "book", "quantity": 2}], "payment_token": "tok_ok"}`
+const cleanOrder = `{"customer_email": "ada@example.com", "shipping_address": "1 Café St\nSpringfield", ` +
+	`"items": [{"sku": "book", "quantity": 2}], "payment_token": "tok_ok"}`
 
 // contract sends real requests, and holds each exchange against the OpenAPI document.
 type contract struct {
@@ -40,7 +41,7 @@ func newContract(t *testing.T) contract {
 	require.NoError(t, err)
 	router, err := legacy.NewRouter(document)
 	require.NoError(t, err)
-	return contract{s, document, router, map[*openapi3.Operation]bool{}}
+	return contract{shop: s, document: document, router: router, used: map[*openapi3.Operation]bool{}}
 }
 
 // send also checks the request if documented is set: the API forgives more than the document promises.
@@ -55,8 +56,14 @@ func (c contract) send(part, line, body string, documented bool, header ...strin
 	}
 	route, params, err := c.router.FindRoute(request)
 	require.NoError(c.t, err)
-	input := &openapi3filter.RequestValidationInput{Request: request, Route: route, PathParams: params,
-		Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc, IncludeResponseStatus: true, SkipSettingDefaults: true}}
+	options := &openapi3filter.Options{
+		AuthenticationFunc:    openapi3filter.NoopAuthenticationFunc,
+		IncludeResponseStatus: true,
+		SkipSettingDefaults:   true,
+	}
+	input := &openapi3filter.RequestValidationInput{
+		Request: request, Route: route, PathParams: params, Options: options,
+	}
 	if documented {
 		c.used[route.Operation] = true
 		require.NoError(c.t, openapi3filter.ValidateRequest(c.t.Context(), input))
@@ -67,7 +74,11 @@ func (c contract) send(part, line, body string, documented bool, header ...strin
 	answer, err := io.ReadAll(response.Body)
 	require.NoError(c.t, err)
 	require.NoError(c.t, openapi3filter.ValidateResponse(c.t.Context(), &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: input, Status: response.StatusCode, Header: response.Header, Body: io.NopCloser(bytes.NewReader(answer)), Options: input.Options,
+		RequestValidationInput: input,
+		Status:                 response.StatusCode,
+		Header:                 response.Header,
+		Body:                   io.NopCloser(bytes.NewReader(answer)),
+		Options:                options,
 	}), "%s: %s", line, answer)
 	return response.StatusCode, answer
 }
@@ -110,7 +121,8 @@ func TestEveryOperationMatchesTheOpenAPIDocument(t *testing.T) {
 		{"gateway", "POST /refunds/repair", "", 200, `"repaired":0`},
 		{"billing", "GET /healthz", "", 200, "ok"},
 		{"billing", "GET /readyz", "", 200, `"ready":true`},
-		{"orders", "GET /metrics", "", 200, `orderflow_orders_total{reason="out_of_stock",service="orders",status="cancelled"} 1`},
+		{"orders", "GET /metrics", "", 200,
+			`orderflow_orders_total{reason="out_of_stock",service="orders",status="cancelled"} 1`},
 	} {
 		status, answer := c.send(call.part, call.line, call.body, true)
 		require.Equal(t, call.status, status, call.line)
@@ -155,9 +167,13 @@ func TestInput(t *testing.T) {
 		require.Equal(t, want.status, status, "%.200s", body)
 		require.Contains(t, decoded[httpapi.Problem](t, answer).Detail, want.names)
 	}
-	status, _ := c.send("orders", "POST /orders", cleanOrder, false, "Content-Type", "application/x-www-form-urlencoded")
+	status, _ := c.send("orders", "POST /orders", cleanOrder, false,
+		"Content-Type", "application/x-www-form-urlencoded")
 	require.Equal(t, 415, status)
-	for _, line := range []string{"GET /orders?limit=0", "GET /orders?status=lost", "GET /orders?cursor=%00", "PUT /products/%00", "PUT /products/x"} {
+	for _, line := range []string{
+		"GET /orders?limit=0", "GET /orders?status=lost", "GET /orders?cursor=%00",
+		"PUT /products/%00", "PUT /products/x",
+	} {
 		status, _ := c.send("orders", line, `{"name": "no price"}`, false)
 		require.Contains(t, []int{400, 422}, status, line)
 	}
@@ -170,11 +186,20 @@ func TestInput(t *testing.T) {
 	}
 	var racing sync.WaitGroup
 	for _, body := range []string{
-		cleanOrder, "\ufeff" + cleanOrder + "\r\n", wide, with(`"book"`, `" Book "`), with("book", "ｂｏｏｋ"), with(`\n`, `\r\n`), with("é", `e\u0301`),
-		with("ada@example.com", " Ada@Example.COM "), with(`"items"`, `"Items"`), with(`2}`, `1}, {"sku": "book", "quantity": 1}`),
+		cleanOrder,
+		"\ufeff" + cleanOrder + "\r\n",
+		wide,
+		with(`"book"`, `" Book "`),
+		with("book", "ｂｏｏｋ"),
+		with(`\n`, `\r\n`),
+		with("é", `e\u0301`),
+		with("ada@example.com", " Ada@Example.COM "),
+		with(`"items"`, `"Items"`),
+		with(`2}`, `1}, {"sku": "book", "quantity": 1}`),
 	} {
 		racing.Go(func() {
-			status, answer := c.send("orders", "POST /orders", body, false, "Idempotency-Key", "k", "Content-Type", "Application/JSON; charset=utf-8")
+			status, answer := c.send("orders", "POST /orders", body, false,
+				"Idempotency-Key", "k", "Content-Type", "Application/JSON; charset=utf-8")
 			assert.Equal(t, 201, status, "%s", answer)
 		})
 	}

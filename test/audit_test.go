@@ -32,8 +32,11 @@ func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
 		{"gateway", "book", `UPDATE ledger SET amount_cents = 1 WHERE order_id = $1`, audit.WrongMoney},
 		{"gateway", "book", `DELETE FROM ledger WHERE order_id = $1`, audit.WrongMoney},
 		{"gateway", "poster", `UPDATE ledger SET refunded_cents = 0 WHERE order_id = $1`, audit.WrongMoney},
-		{"gateway", "book", `UPDATE ledger SET charge_keys = '{a,b}', amount_cents = 2 * amount_cents WHERE order_id = $1`, audit.Repeated},
-		{"fulfillment", "book", `DELETE FROM decisions WHERE order_id = $1`, audit.WrongGoods}, // and so the stock is wrong too
+		{"gateway", "book",
+			`UPDATE ledger SET charge_keys = '{a,b}', amount_cents = 2 * amount_cents WHERE order_id = $1`,
+			audit.Repeated},
+		// This makes the stock wrong too.
+		{"fulfillment", "book", `DELETE FROM decisions WHERE order_id = $1`, audit.WrongGoods},
 		{"orders", "book", `DELETE FROM orders WHERE id = $1`, audit.NoSuchOrder},
 	} {
 		id := s.place("tok_ok", d.sku)
@@ -60,7 +63,8 @@ func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
 	s := open(t, stack.Options{Stopped: []string{"billing"}})
 	early := s.place("tok_ok", "book")
 	s.traceWhen(early, func(t *trace.Trace) bool { return t.Events[0].Outbox.State == trace.Done })
-	require.Contains(t, succeeds(t, s.on("trace", string(early))...), "order.created waits in the queue of billing: billing is down.")
+	traced := succeeds(t, s.on("trace", string(early))...)
+	require.Contains(t, traced, "order.created waits in the queue of billing: billing is down.")
 	report := reported[audit.Report](t, s.on("audit")...)
 	require.Equal(t, 1, report.Unfinished)
 	require.Empty(t, report.Violations)

@@ -40,7 +40,8 @@ type browser struct {
 
 func newBrowser(t *testing.T) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testbed.Program(t, chromium)),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WindowSize(1360, 900))
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.WindowSize(1360, 900))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -87,7 +88,8 @@ func (b *browser) sees(selector, text string) {
 	b.until(fmt.Sprintf(`document.querySelector(%q)?.textContent.includes(%q)`, selector, text))
 }
 
-// click waits for the page's script, and finds its target in the same breath, since regions are replaced as they change.
+// click waits for the page's script, and finds its target in the same breath, since regions are
+// replaced as they change.
 func (b *browser) click(selector string) {
 	b.t.Helper()
 	b.sees("#connection", "live")
@@ -102,7 +104,9 @@ func (b *browser) looksRight(name string) {
 		width       int64
 	}{{"phone", "light", 375}, {"dark", "dark", 1360}, {"light", "light", 1360}} {
 		b.do(chromedp.EmulateViewport(view.width, 860))
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.theme}}})
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: view.theme}},
+		})
 		require.NoError(b.t, err)
 		b.until(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth`, view.width))
 		if *screenshots != "" {
@@ -188,5 +192,7 @@ func TestConsoleInABrowser(t *testing.T) {
 	s.fault(manifest.Start, "console")
 	b.sees("#connection", "live")
 	visit("/no-such-page")
-	testbed.Eventually(t, "an error is logged, which shows that the log is heard", func() bool { return strings.Contains(fmt.Sprint(b.logged()), "404") })
+	testbed.Eventually(t, "an error is logged, which shows that the log is heard", func() bool {
+		return strings.Contains(fmt.Sprint(b.logged()), "404")
+	})
 }

@@ -86,13 +86,15 @@ func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
 	fails(t, 2, "UUID", dir, "trace", "42")
 	fails(t, 2, "book:2", dir, "order", "place", "--item", "book:two")
 	fails(t, 2, "--database-url", "serve", "orders")
-	fails(t, 2, "such as http://", "serve", "billing", "--database-url", "postgres://localhost/x", "--amqp-url", "amqp://localhost", "--gateway-url", "localhost:1")
+	fails(t, 2, "such as http://", "serve", "billing",
+		"--database-url", "postgres://localhost/x", "--amqp-url", "amqp://localhost", "--gateway-url", "localhost:1")
 	fails(t, 2, "no service", "serve", "orchestrator")
 	fails(t, 2, "--all", dir, "dlq", "replay")
 	fails(t, 2, "2h", dir, "republish", "--since", "01/02/2027")
 	fails(t, 2, "longer than zero", dir, "up", "--retry-base", "0s")
 	fails(t, 2, "orderflow lab", "lab", "magic")
-	_, stderr, _ := command(t, "serve", "orders", "--database-url", "postgres://u:secret%zz@host/db", "--amqp-url", "amqp://localhost")
+	_, stderr, _ := command(t, "serve", "orders",
+		"--database-url", "postgres://u:secret%zz@host/db", "--amqp-url", "amqp://localhost")
 	require.Contains(t, stderr, "must look like postgres://")
 	require.NotContains(t, stderr, "secret")
 }
@@ -100,7 +102,8 @@ func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
 func TestCommandsOnARunningStack(t *testing.T) {
 	s := open(t, stack.Options{Console: true})
 	file := filepath.Join(t.TempDir(), "order.json")
-	require.NoError(t, os.WriteFile(file, []byte("\ufeff"+strings.Replace(cleanOrder, "Café", "\u202e<b>", 1)+"\r\n"), 0o600))
+	untidy := "\ufeff" + strings.Replace(cleanOrder, "Café", "\u202e<b>", 1) + "\r\n"
+	require.NoError(t, os.WriteFile(file, []byte(untidy), 0o600))
 	order := reported[orders.Order](t, s.on("order", "place", "--file", file, "--wait")...)
 	id := string(order.ID)
 	require.Equal(t, orders.Shipped, order.Status)
@@ -112,8 +115,10 @@ func TestCommandsOnARunningStack(t *testing.T) {
 	fails(t, 2, "choose from", s.on("fault", "stop", "everything")...)
 
 	s.traceWhen(order.ID, (*trace.Trace).Settled)
-	require.Len(t, new(reported[trace.Trace](t, s.on("trace", id)...)).Hops(), 7)
-	require.Contains(t, succeeds(t, s.on("trace", id, "--format", "mermaid")...), "billing->>fulfillment: payment.confirmed")
+	traced := reported[trace.Trace](t, s.on("trace", id)...)
+	require.Len(t, traced.Hops(), 7)
+	mermaid := succeeds(t, s.on("trace", id, "--format", "mermaid")...)
+	require.Contains(t, mermaid, "billing->>fulfillment: payment.confirmed")
 	require.Contains(t, fetch(t, s.Local.Manifest.ConsoleURL+"/orders/"+id), "&lt;b&gt; St")
 
 	succeeds(t, s.on("fault", "stop", "console")...)

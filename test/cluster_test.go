@@ -28,9 +28,15 @@ func TestKillingAQueuesLeaderLosesNothing(t *testing.T) {
 	var urls []string
 	discovery := []string{"cluster_formation.peer_discovery_backend = classic_config"}
 	for i := range 3 {
-		discovery = append(discovery, fmt.Sprintf("cluster_formation.classic_config.nodes.%d = node%d@localhost", i+1, i))
+		member := fmt.Sprintf("cluster_formation.classic_config.nodes.%d = node%d@localhost", i+1, i)
+		discovery = append(discovery, member)
 		node := &servers.RabbitMQ{
-			Dir: t.TempDir(), Password: "cluster-under-test", Node: fmt.Sprint("node", i), Port: ports.Next(), DistPort: ports.Next(), EpmdPort: epmdPort,
+			Dir:      t.TempDir(),
+			Password: "cluster-under-test",
+			Node:     fmt.Sprint("node", i),
+			Port:     ports.Next(),
+			DistPort: ports.Next(),
+			EpmdPort: epmdPort,
 			Settings: discovery,
 		}
 		epmd, spec, err := node.Prepare()
@@ -38,10 +44,14 @@ func TestKillingAQueuesLeaderLosesNothing(t *testing.T) {
 		if i == 0 {
 			supervised(t, epmd)
 		}
-		nodes[node.Node], processes[node.Node], urls = node, supervised(t, spec), append(urls, node.URL())
+		nodes[node.Node] = node
+		processes[node.Node] = supervised(t, spec)
+		urls = append(urls, node.URL())
 	}
 	s := shop{testbed.StartAlone(t, stack.Options{
-		Replicas: 2, PostgresURL: testbed.Servers(t).PostgresURL, Settings: serve.Settings{AMQPURL: urls, Namespace: testbed.Name()},
+		Replicas:    2,
+		PostgresURL: testbed.Servers(t).PostgresURL,
+		Settings:    serve.Settings{AMQPURL: urls, Namespace: testbed.Name()},
 	}), t}
 	queues, err := nodes["node0"].Control(t.Context(), "list_queues", "name", "leader", "members")
 	require.NoError(t, err)

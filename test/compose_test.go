@@ -24,7 +24,8 @@ func loadCompose(t *testing.T, envFile string) *types.Project {
 	if envFile != "" {
 		envFiles = []string{filepath.Join(testbed.Root(), "deploy/compose", envFile)}
 	}
-	options, err := cli.NewProjectOptions([]string{filepath.Join(testbed.Root(), "compose.yaml")}, cli.WithEnvFiles(envFiles...), cli.WithDotEnv, cli.WithDefaultProfiles())
+	options, err := cli.NewProjectOptions([]string{filepath.Join(testbed.Root(), "compose.yaml")},
+		cli.WithEnvFiles(envFiles...), cli.WithDotEnv, cli.WithDefaultProfiles())
 	require.NoError(t, err)
 	project, err := options.LoadProject(t.Context())
 	require.NoError(t, err)
@@ -59,20 +60,24 @@ func runCompose(t *testing.T, envFile, temporalAddress string) {
 	mail.listen(t, mailAddress)
 
 	_, err := shared.RabbitMQ.Control(t.Context(), "eval", `rabbit_vhost:add(<<"`+prefix+`">>, <<"test">>), `+
-		`rabbit_auth_backend_internal:set_permissions(<<"orderflow">>, <<"`+prefix+`">>, <<".*">>, <<".*">>, <<".*">>, <<"test">>).`)
+		`rabbit_auth_backend_internal:set_permissions(<<"orderflow">>, <<"`+prefix+`">>, `+
+		`<<".*">>, <<".*">>, <<".*">>, <<"test">>).`)
 	require.NoError(t, err)
 	rewrites := []string{"mailpit:1025", mailAddress, "temporal:7233", temporalAddress}
 	// An address inside the network and its published port become the same real one.
 	rewrite := func(format, service, inside, real string) {
 		published := "127.0.0.1:" + project.Services[service].Ports[0].Published
-		rewrites = append(rewrites, strings.Replace(format, "HOST", service+":"+inside, 1), real, strings.Replace(format, "HOST", published, 1), real)
+		rewrites = append(rewrites,
+			strings.Replace(format, "HOST", service+":"+inside, 1), real,
+			strings.Replace(format, "HOST", published, 1), real)
 	}
 	rewrite("amqp://orderflow:orderflow@HOST/", "rabbitmq", "5672", shared.Settings.AMQPURL[0]+prefix)
 	script, err := os.ReadFile(project.Services["postgres"].Volumes[1].Source)
 	require.NoError(t, err)
 	for _, created := range regexp.MustCompile(`CREATE DATABASE (\w+);`).FindAllStringSubmatch(string(script), -1) {
 		require.NoError(t, servers.CreateDatabases(t.Context(), shared.PostgresURL, prefix+created[1]))
-		rewrite("postgres://orderflow:orderflow@HOST/"+created[1]+"?sslmode=disable", "postgres", "5432", servers.DatabaseURL(shared.PostgresURL, prefix+created[1]))
+		rewrite("postgres://orderflow:orderflow@HOST/"+created[1]+"?sslmode=disable", "postgres", "5432",
+			servers.DatabaseURL(shared.PostgresURL, prefix+created[1]))
 	}
 	addresses := map[string]string{}
 	for name, svc := range project.Services {
@@ -91,7 +96,8 @@ func runCompose(t *testing.T, envFile, temporalAddress string) {
 
 	for name, address := range addresses {
 		svc := project.Services[name]
-		local := strings.NewReplacer("0.0.0.0:8080", address, filepath.Dir(project.Services["console"].Configs[0].Target), dirs[0])
+		mounted := filepath.Dir(project.Services["console"].Configs[0].Target)
+		local := strings.NewReplacer("0.0.0.0:8080", address, mounted, dirs[0])
 		var environment []string
 		for variable, value := range svc.Environment {
 			environment = append(environment, variable+"="+local.Replace(here.Replace(*value)))

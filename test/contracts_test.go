@@ -106,7 +106,8 @@ func FuzzEventDecoder(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		envelope, decoded, _ := decodeEverywhere(body)
-		require.NotContains(t, envelope.ID+envelope.Type+envelope.Subject, "\x00", "they are stored even for a dead letter")
+		require.NotContains(t, envelope.ID+envelope.Type+envelope.Subject, "\x00",
+			"they are stored even for a dead letter")
 		for _, event := range decoded {
 			again, err := json.Marshal(events.Wrap(envelope.ID, "fuzz", event))
 			require.NoError(t, err)
@@ -121,7 +122,8 @@ func TestImportsKeepToTheLayers(t *testing.T) {
 	checked := 0
 	require.NoError(t, fs.WalkDir(os.DirFS(testbed.Root()), ".", func(path string, _ fs.DirEntry, err error) error {
 		layer, rest, _ := strings.Cut(path, "/")
-		if (layer != "services" && layer != "shared") || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+		isCode := strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go")
+		if (layer != "services" && layer != "shared") || !isCode {
 			return err
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(testbed.Root(), path), nil, parser.ImportsOnly)

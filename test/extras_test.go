@@ -78,7 +78,8 @@ func TestCompareWritesASelfContainedPage(t *testing.T) {
 	t.Parallel()
 	out := filepath.Join(t.TempDir(), "page.html")
 	result := reported[compare.Result](t, "compare", "--no-temporal", "--rounds", "2", "--orders", "100", "--out", out)
-	require.InDelta(t, 2, result.Styles[1].Messages-result.Styles[0].Messages, 0.4, "about two commands more for each order")
+	extraMessages := result.Styles[1].Messages - result.Styles[0].Messages
+	require.InDelta(t, 2, extraMessages, 0.4, "about two commands more for each order")
 	require.Greater(t, result.Styles[1].Writes, result.Styles[0].Writes)
 	require.Equal(t, "orchestrator", result.Styles[1].Outages[1].Down)
 	require.Contains(t, result.Styles[1].Outages[1].Stalls, "charging")
@@ -96,7 +97,8 @@ func TestPrometheusFiresTheLagAlertAndClearsIt(t *testing.T) {
 	s := shop{testbed.StartAlone(t, stack.Options{Settings: serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}}}), t}
 	shipped, err := os.ReadFile(filepath.Join(deploy, "prometheus/prometheus.yml"))
 	require.NoError(t, err)
-	config, dir, address := strings.Replace(string(shipped), "alerts.yml", filepath.Join(deploy, "prometheus/alerts.yml"), 1), t.TempDir(), testbed.Address(t)
+	config := strings.Replace(string(shipped), "alerts.yml", filepath.Join(deploy, "prometheus/alerts.yml"), 1)
+	dir, address := t.TempDir(), testbed.Address(t)
 	for name, part := range s.Parts {
 		config = strings.ReplaceAll(config, name+":8080", strings.TrimPrefix(part.URLs[0], "http://"))
 	}
@@ -126,15 +128,18 @@ func TestPrometheusFiresTheLagAlertAndClearsIt(t *testing.T) {
 func TestMailpitGetsTheTextIntact(t *testing.T) {
 	smtp, web := testbed.Address(t), "http://"+testbed.Address(t)
 	s := open(t, stack.Options{Settings: serve.Settings{SMTPURL: "smtp://" + smtp}})
-	server(t, web+"/readyz", testbed.Program(t, mailpit), "--smtp", smtp, "--listen", strings.TrimPrefix(web, "http://"),
+	server(t, web+"/readyz", testbed.Program(t, mailpit),
+		"--smtp", smtp, "--listen", strings.TrimPrefix(web, "http://"),
 		"--database", filepath.Join(t.TempDir(), "mail.db"), "--disable-version-check", "--smtp-disable-rdns")
 	request := stories.Ships.Request
-	request.CustomerEmail, request.ShippingAddress = "zoë@example.com", "東京都 1-2-3, Straße 4, شارع ٥ 🏠\n.\nSubject: <b>not a header</b>"
+	request.CustomerEmail = "zoë@example.com"
+	request.ShippingAddress = "東京都 1-2-3, Straße 4, شارع ٥ 🏠\n.\nSubject: <b>not a header</b>"
 	_, err := s.Place(t.Context(), request, "")
 	require.NoError(t, err)
 	testbed.Until(t, s.DB("notifications"), `SELECT count(sent_at) = 2 FROM emails`)
 
-	found := decoded[struct{ Messages []struct{ ID string } }](t, []byte(fetch(t, web+"/api/v1/search?query=subject:shipped")))
+	search := fetch(t, web+"/api/v1/search?query=subject:shipped")
+	found := decoded[struct{ Messages []struct{ ID string } }](t, []byte(search))
 	require.Len(t, found.Messages, 1)
 	mail := decoded[struct {
 		Text string
@@ -149,17 +154,21 @@ func TestOtherLanguagesReadTheContractAndSpeakAMQP(t *testing.T) {
 	clients := filepath.Join(testbed.Root(), "test/node")
 	for _, style := range styles.All {
 		document := filepath.Join(t.TempDir(), "asyncapi.json")
-		require.NoError(t, os.WriteFile(document, []byte(succeeds(t, "flow", "--style", string(style), "--format", "asyncapi")), 0o600))
+		asyncAPI := succeeds(t, "flow", "--style", string(style), "--format", "asyncapi")
+		require.NoError(t, os.WriteFile(document, []byte(asyncAPI), 0o600))
 		require.Contains(t, run(t, clients, "node", "parse-asyncapi.js", document), "order.created")
 	}
 	// The client stands in for billing: it hears of the order, and declines it.
-	id := run(t, clients, "node", "decline-an-order.js", s.Local.Settings.AMQPURL[0], s.Topology.Exchange, s.Parts["orders"].URLs[0], cleanOrder)
+	id := run(t, clients, "node", "decline-an-order.js",
+		s.Local.Settings.AMQPURL[0], s.Topology.Exchange, s.Parts["orders"].URLs[0], cleanOrder)
 	s.ends(events.OrderID(strings.TrimSpace(id)), orders.Cancelled, "payment_declined")
 }
 
 func TestFraudCheckPatchesApplyAndWork(t *testing.T) {
 	t.Parallel()
-	table := "| style | services changed, besides the new one | contracts added | existing files touched | lines added to them | lines removed |\n|---|---|---|---|---|---|\n"
+	table := "| style | services changed, besides the new one | contracts added " +
+		"| existing files touched | lines added to them | lines removed |\n" +
+		"|---|---|---|---|---|---|\n"
 	for _, style := range []string{"choreography", "orchestration"} {
 		copied := t.TempDir()
 		run(t, testbed.Root(), "cp", "-R", "go.mod", "go.sum", "cmd", "internal", "services", "shared", "test", copied)
@@ -176,16 +185,21 @@ func TestFraudCheckPatchesApplyAndWork(t *testing.T) {
 				_, err := fmt.Sscan(line, &plus, &minus, &file)
 				require.NoError(t, err)
 				if _, err := os.Stat(filepath.Join(testbed.Root(), file)); err == nil {
-					files, added, removed = files+1, added+plus, removed+minus
-					if path := strings.Split(file, "/"); path[0] == "services" && !strings.Contains(fmt.Sprint(services), path[1]) {
+					files++
+					added += plus
+					removed += minus
+					path := strings.Split(file, "/")
+					if path[0] == "services" && !strings.Contains(fmt.Sprint(services), path[1]) {
 						services = append(services, path[1])
 					}
 				}
 			}
 			run(t, copied, "git", "apply", patch)
 		}
-		require.Contains(t, run(t, copied, "go", "test", "./services/fraud", "-v", "-style", style), "--- PASS: TestSuspiciousOrdersAreNeverCharged")
-		table += fmt.Sprintf("| %s | %s | %d | %d | %d | %d |\n", style, strings.Join(services, ", "), contracts, files, added, removed)
+		tested := run(t, copied, "go", "test", "./services/fraud", "-v", "-style", style)
+		require.Contains(t, tested, "--- PASS: TestSuspiciousOrdersAreNeverCharged")
+		table += fmt.Sprintf("| %s | %s | %d | %d | %d | %d |\n",
+			style, strings.Join(services, ", "), contracts, files, added, removed)
 	}
 	isCurrent(t, "docs/choosing.md", "cost", table)
 }

@@ -45,7 +45,9 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 		_, _, code := command(t, "ready", "--listen", strings.TrimPrefix(s.Parts[service].URLs[0], "http://"))
 		return code == 0
 	}
-	waitsInOutbox := func(t *trace.Trace) bool { return t.Events[0].Outbox.State == trace.Pending && len(t.Waiting) > 0 }
+	waitsInOutbox := func(t *trace.Trace) bool {
+		return t.Events[0].Outbox.State == trace.Pending && len(t.Waiting) > 0
+	}
 
 	// Taking orders needs only the orders database.
 	others := []string{"broker", "billing", "fulfillment", "notifications", "gateway"}
@@ -55,7 +57,8 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 		s.fault(manifest.Stop, part)
 	}
 	id := s.place("tok_ok", "book")
-	require.Equal(t, []string{"order.created waits in the outbox of orders: the broker is down."}, s.traceWhen(id, waitsInOutbox).Waiting)
+	waiting := s.traceWhen(id, waitsInOutbox).Waiting
+	require.Equal(t, []string{"order.created waits in the outbox of orders: the broker is down."}, waiting)
 	require.True(t, ready("orders"))
 	for _, part := range others {
 		s.fault(manifest.Start, part)
@@ -72,7 +75,8 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	// A standby, as the old primary is after a failover, is no better than none.
 	require.NoError(t, os.WriteFile(filepath.Join(s.Local.Dir, "postgres", "data", "standby.signal"), nil, 0o644))
 	s.fault(manifest.Start, "postgres")
-	require.True(t, client.Unreachable(postgres.Migrate(t.Context(), s.Parts["orders"].DatabaseURL)), "a starting service waits")
+	err = postgres.Migrate(t.Context(), s.Parts["orders"].DatabaseURL)
+	require.True(t, client.Unreachable(err), "a starting service waits")
 	_, err = s.Place(t.Context(), stories.Ships.Request, "")
 	require.True(t, httpapi.HasStatus(err, 503), err)
 	require.False(t, ready("orders"))
@@ -86,7 +90,9 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	}
 	control("set_vm_memory_high_watermark", "0.000001")
 	id = s.place("tok_ok", "book")
-	testbed.Until(t, s.DB("orders"), `SELECT published_at IS NULL AND created_at < now() - interval '6 s' FROM outbox WHERE aggregate = $1`, id)
+	testbed.Until(t, s.DB("orders"), `
+		SELECT published_at IS NULL AND created_at < now() - interval '6 s'
+		FROM outbox WHERE aggregate = $1`, id)
 	control("set_vm_memory_high_watermark", "0.6")
 	s.ends(id, orders.Shipped, "")
 
@@ -105,7 +111,8 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	s.ends(mended, orders.Shipped, "")
 	s.passesAudit()
 	for _, svc := range s.Topology.Services {
-		require.Zero(t, testbed.Value[int](t, s.DB(svc.Name), `SELECT count(*) FROM outbox WHERE attempts > 0`), svc.Name)
+		attempted := testbed.Value[int](t, s.DB(svc.Name), `SELECT count(*) FROM outbox WHERE attempts > 0`)
+		require.Zero(t, attempted, svc.Name)
 	}
 }
 
@@ -113,14 +120,19 @@ func TestDumpAndRestoreIntoANewServerNeedsNoRestart(t *testing.T) {
 	t.Parallel()
 	old := testbed.Servers(t)
 	network := testbed.NewProxy(t, old.PostgresURL)
-	s := shop{testbed.StartAlone(t, stack.Options{PostgresURL: network.URL, Settings: serve.Settings{AMQPURL: old.Settings.AMQPURL, Namespace: testbed.Name()}}), t}
+	s := shop{testbed.StartAlone(t, stack.Options{
+		PostgresURL: network.URL,
+		Settings:    serve.Settings{AMQPURL: old.Settings.AMQPURL, Namespace: testbed.Name()},
+	}), t}
 	s.ships()
 	s.fault(manifest.Stop, "gateway")
 	midway := s.place("tok_ok", "book")
 	testbed.Until(t, s.DB("billing"), `SELECT count(*) > 0 FROM outbox WHERE failures > 0`)
 	network.Refuse(true)
 
-	fresh := &servers.Postgres{Dir: t.TempDir(), Port: s.Local.Ports.Next(), Password: old.RabbitMQ.Password, Disposable: true}
+	fresh := &servers.Postgres{
+		Dir: t.TempDir(), Port: s.Local.Ports.Next(), Password: old.RabbitMQ.Password, Disposable: true,
+	}
 	spec, err := fresh.Prepare(t.Context())
 	require.NoError(t, err)
 	supervised(t, spec)
@@ -160,21 +172,27 @@ func TestNoTransactionIsOpenDuringAGatewayCallAndCallsOverlap(t *testing.T) {
 	gateway.Signal(syscall.SIGSTOP)
 	sent, err := load.Send(t.Context(), s.System, load.Plan{Orders: 200})
 	require.NoError(t, err)
-	testbed.Eventually(t, "all are calling at once", func() bool { return get[readiness](s, "billing", "/readyz").InFlight == 200 })
-	testbed.Until(t, s.DB("billing"), `SELECT count(xact_start) = 0 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`)
+	testbed.Eventually(t, "all are calling at once", func() bool {
+		return get[readiness](s, "billing", "/readyz").InFlight == 200
+	})
+	testbed.Until(t, s.DB("billing"), `
+		SELECT count(xact_start) = 0 FROM pg_stat_activity
+		WHERE datname = current_database() AND pid <> pg_backend_pid()`)
 	require.EqualValues(t, 200, get[readiness](s, "billing", "/readyz").InFlight)
 	gateway.Signal(syscall.SIGCONT)
 	require.Equal(t, 200, s.passesAudit().Shipped)
-	require.Equal(t, "{charge:"+sent.IDs[0]+"}", testbed.Value[string](t, s.DB("gateway"), `SELECT charge_keys FROM ledger WHERE order_id = $1`, sent.IDs[0]))
+	keys := testbed.Value[string](t, s.DB("gateway"), `SELECT charge_keys FROM ledger WHERE order_id = $1`, sent.IDs[0])
+	require.Equal(t, "{charge:"+sent.IDs[0]+"}", keys)
 }
 
 func TestSwitchingTransportLosesNothing(t *testing.T) {
 	t.Parallel()
 	shared, dir, namespace := testbed.Servers(t), t.TempDir(), testbed.Name()
 	for i, transport := range []string{"amqp", "postgres", "amqp"} {
-		s := shop{testbed.StartAlone(t, stack.Options{
-			Dir: dir, PostgresURL: shared.PostgresURL, Settings: serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace, Wiring: serve.Wiring{Transport: transport}},
-		}), t}
+		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace}
+		settings.Wiring = serve.Wiring{Transport: transport}
+		options := stack.Options{Dir: dir, PostgresURL: shared.PostgresURL, Settings: settings}
+		s := shop{testbed.StartAlone(t, options), t}
 		require.Equal(t, i, s.passesAudit().Shipped)
 		s.fault(manifest.Stop, "billing")
 		s.place("tok_ok", "book")
@@ -187,17 +205,21 @@ func TestSwitchingRelayLosesNothingAndLeavesNoSlot(t *testing.T) {
 	t.Parallel()
 	shared, namespace := testbed.Servers(t), testbed.Name()
 	for i, relay := range []string{"poll", "cdc", "poll"} {
-		s := shop{testbed.StartAlone(t, stack.Options{
-			PostgresURL: shared.PostgresURL, Settings: serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace, Wiring: serve.Wiring{Relay: relay}},
-		}), t}
+		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace}
+		settings.Wiring = serve.Wiring{Relay: relay}
+		options := stack.Options{PostgresURL: shared.PostgresURL, Settings: settings}
+		s := shop{testbed.StartAlone(t, options), t}
 		require.Equal(t, 100*i, s.passesAudit().Shipped)
 		slots := `SELECT count(*) FROM pg_replication_slots WHERE database LIKE '` + namespace + `\_%'`
 		if relay == "cdc" {
 			testbed.Until(t, s.DB("orders"), `SELECT (`+slots+` AND active) = 4`)
-			require.Contains(t, fetch(t, s.Parts["orders"].URLs[0]+"/metrics"), `orderflow_slot_lag_bytes{service="orders"}`)
+			metrics := fetch(t, s.Parts["orders"].URLs[0]+"/metrics")
+			require.Contains(t, metrics, `orderflow_slot_lag_bytes{service="orders"}`)
 			position := testbed.Value[string](t, s.DB("orders"), `SELECT pg_current_wal_lsn()`)
 			s.place("tok_declined", "book")
-			testbed.Until(t, s.DB("orders"), `SELECT confirmed_flush_lsn > $1 FROM pg_replication_slots WHERE database = current_database()`, position)
+			testbed.Until(t, s.DB("orders"), `
+				SELECT confirmed_flush_lsn > $1 FROM pg_replication_slots
+				WHERE database = current_database()`, position)
 		}
 		_, err := load.Send(t.Context(), s.System, load.Plan{Orders: 100})
 		require.NoError(t, err)

@@ -49,7 +49,10 @@ func newWorld(t *testing.T, style styles.Style) *world {
 	parts := style.Parts()
 	system := testbed.Start(t, stack.Options{Styles: []styles.Style{style}, Stopped: parts[:len(parts)-1]}).System
 	w := &world{System: system, DB: system.DB("orders"), t: t, api: httpapi.New(httpapi.Config{})}
-	w.services = style.Topology("", styles.Dependencies{Gateway: billing.HTTPGateway{URL: system.Parts["gateway"].URLs[0]}, OrderDeadline: time.Hour})
+	w.services = style.Topology("", styles.Dependencies{
+		Gateway:       billing.HTTPGateway{URL: system.Parts["gateway"].URLs[0]},
+		OrderDeadline: time.Hour,
+	})
 	for _, svc := range w.services.Services {
 		require.NoError(t, postgres.Migrate(t.Context(), system.Parts[svc.Name].DatabaseURL, runner.Schemas(svc)...))
 	}
@@ -123,7 +126,9 @@ func TestEveryCellOfEachServicesTable(t *testing.T) {
 		created   input = func(o events.OrderCreated) events.Event { return o }
 		confirmed input = func(o events.OrderCreated) events.Event { return events.PaymentConfirmed{Order: o.Order} }
 		declined  input = func(o events.OrderCreated) events.Event { return events.PaymentDeclined{About: o.About} }
-		shipped   input = func(o events.OrderCreated) events.Event { return events.OrderShipped{Order: o.Order, ShipmentID: "s"} }
+		shipped   input = func(o events.OrderCreated) events.Event {
+			return events.OrderShipped{Order: o.Order, ShipmentID: "s"}
+		}
 	)
 	rejected := func(reason events.Reason) input {
 		return func(o events.OrderCreated) events.Event {
@@ -136,6 +141,10 @@ func TestEveryCellOfEachServicesTable(t *testing.T) {
 		}
 	}
 	const first, second = events.ReasonDeadline, events.ReasonCustomerRequest
+	stepsOf := map[string][]input{ // forward, then backward
+		"billing":     {created, rejected(second)},
+		"fulfillment": {confirmed, cancel(second)},
+	}
 	for _, row := range []struct {
 		service, token, sku string
 		before              []input
@@ -148,18 +157,20 @@ func TestEveryCellOfEachServicesTable(t *testing.T) {
 		{"billing", "tok_ok", "book", []input{created, rejected(first)}, "nothing", "payment.refunded deadline"},
 		{"billing", "tok_ok", "book", []input{rejected(first)}, "nothing", "payment.voided deadline"},
 		{"fulfillment", "tok_ok", "book", nil, "order.shipped ", "fulfillment.rejected customer_request"},
-		{"fulfillment", "tok_ok", "poster", nil, "fulfillment.rejected out_of_stock", "fulfillment.rejected customer_request"},
+		{"fulfillment", "tok_ok", "poster", nil,
+			"fulfillment.rejected out_of_stock", "fulfillment.rejected customer_request"},
 		{"fulfillment", "tok_ok", "book", []input{confirmed}, "nothing", "order.shipped "},
 		{"fulfillment", "tok_ok", "poster", []input{confirmed}, "nothing", "fulfillment.rejected out_of_stock"},
 		{"fulfillment", "tok_ok", "book", []input{cancel(first)}, "nothing", "fulfillment.rejected deadline"},
 	} {
-		steps := map[string][]input{"billing": {created, rejected(second)}, "fulfillment": {confirmed, cancel(second)}}[row.service]
+		steps := stepsOf[row.service]
 		for i, want := range []string{row.forward, row.backward} {
 			order := w.create(row.token, row.sku)
 			for _, earlier := range row.before {
 				w.deliver(row.service, earlier(order))
 			}
-			require.Equal(t, want, w.deliver(row.service, steps[i](order)), "%s, %s, %s, after %d", row.service, row.token, row.sku, len(row.before))
+			require.Equal(t, want, w.deliver(row.service, steps[i](order)),
+				"%s, %s, %s, after %d", row.service, row.token, row.sku, len(row.before))
 		}
 	}
 
@@ -197,7 +208,8 @@ func TestGuaranteesHoldInAnyOrderWithCopiesAndCrashes(t *testing.T) {
 // anything can happen between them.
 func (w *world) shuffledSaga(t *rapid.T) {
 	w.t = t
-	token := rapid.SampledFrom([]string{"tok_ok", "tok_declined", "tok_flaky", "tok_lost_reply", "tok_lost_refund_reply"}).Draw(t, "token")
+	tokens := []string{"tok_ok", "tok_declined", "tok_flaky", "tok_lost_reply", "tok_lost_refund_reply"}
+	token := rapid.SampledFrom(tokens).Draw(t, "token")
 	order := w.create(token, "mug", rapid.SampledFrom([]string{"book", "book", "poster"}).Draw(t, "sku"))
 	w.emitted = []events.Event{order}
 
@@ -260,8 +272,12 @@ func (w *world) shuffledSaga(t *rapid.T) {
 			final = now.Status
 		}
 	}
-	var kept int64
-	require.NoError(t, w.System.DB("gateway").QueryRow(`SELECT amount_cents - refunded_cents FROM ledger WHERE order_id = $1`, order.OrderID).Scan(&kept))
+	var kept, due int64
+	const ledger = `SELECT amount_cents - refunded_cents FROM ledger WHERE order_id = $1`
+	require.NoError(t, w.System.DB("gateway").QueryRow(ledger, order.OrderID).Scan(&kept))
 	require.True(t, final.Final())
-	require.Equal(t, map[orders.Status]int64{orders.Shipped: order.TotalCents}[final], kept)
+	if final == orders.Shipped {
+		due = order.TotalCents
+	}
+	require.Equal(t, due, kept)
 }

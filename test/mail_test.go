@@ -101,7 +101,9 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 			WHERE attempts = 0 AND last_error ~ $1 AND last_error !~ 'customer@'`, "reply "+code)
 	}
 	mail.toRecipient.Store("550 customer@example.com is unknown")
-	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE dead_at IS NOT NULL AND last_error LIKE '%550%' AND last_error NOT LIKE '%customer@%'`)
+	testbed.Until(t, db, `
+		SELECT count(*) = 2 FROM outbox
+		WHERE dead_at IS NOT NULL AND last_error LIKE '%550%' AND last_error NOT LIKE '%customer@%'`)
 	fails(t, 1, "--force", s.on("dlq", "discard", reported[[]deadletters.Letter](t, s.on("dlq", "list")...)[0].ID)...)
 	mail.toRecipient.Store("250 ok")
 	succeeds(t, s.on("dlq", "replay", "--all")...)

@@ -51,7 +51,9 @@ func (s shop) settled(id events.OrderID, charged, refunded int64, emails ...stri
 func (s shop) refuseWrites(service, table string) (allow func()) {
 	testbed.Exec(s.t, s.DB(service), `
 		CREATE OR REPLACE FUNCTION away() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE insufficient_resources; END';
-		CREATE TRIGGER away BEFORE INSERT OR UPDATE ON `+table+` FOR EACH ROW WHEN (NEW::text LIKE '%confirmed%' OR NEW::text LIKE '%book%') EXECUTE FUNCTION away()`)
+		CREATE TRIGGER away BEFORE INSERT OR UPDATE ON `+table+`
+			FOR EACH ROW WHEN (NEW::text LIKE '%confirmed%' OR NEW::text LIKE '%book%')
+			EXECUTE FUNCTION away()`)
 	return func() { testbed.Exec(s.t, s.DB(service), `DROP TRIGGER away ON `+table) }
 }
 
@@ -62,20 +64,23 @@ var scenarios = []struct {
 }{
 	{"ships", func(s shop) {
 		id := s.place("tok_ok", "book", "mug")
-		require.Equal(s.t, orders.Steps{Payment: "completed", Fulfillment: "completed"}, s.ends(id, orders.Shipped, "").Steps)
+		order := s.ends(id, orders.Shipped, "")
+		require.Equal(s.t, orders.Steps{Payment: "completed", Fulfillment: "completed"}, order.Steps)
 		s.settled(id, 3249, 0, receipt, dispatch)
 		_, err := s.Cancel(s.t.Context(), id)
 		require.True(s.t, httpapi.HasStatus(err, 409), err)
 	}},
 	{"declined", func(s shop) {
 		id := s.place("tok_unheard_of", "book")
-		require.Equal(s.t, orders.Steps{Payment: "failed", Fulfillment: "pending"}, s.ends(id, orders.Cancelled, "payment_declined").Steps)
+		order := s.ends(id, orders.Cancelled, "payment_declined")
+		require.Equal(s.t, orders.Steps{Payment: "failed", Fulfillment: "pending"}, order.Steps)
 		s.settled(id, 0, 0, cancellation)
 	}},
 	{"one item sold out, with the refund's reply lost", func(s shop) {
 		before := get[fulfillment.Stock](s, "fulfillment", "/stock/mug")
 		id := s.place("tok_lost_refund_reply", "mug", "poster")
-		require.Equal(s.t, orders.Steps{Payment: "compensated", Fulfillment: "failed"}, s.ends(id, orders.Cancelled, "out_of_stock").Steps)
+		order := s.ends(id, orders.Cancelled, "out_of_stock")
+		require.Equal(s.t, orders.Steps{Payment: "compensated", Fulfillment: "failed"}, order.Steps)
 		s.settled(id, 2150, 2150, receipt, cancellation)
 		require.Equal(s.t, before, get[fulfillment.Stock](s, "fulfillment", "/stock/mug"))
 	}},
@@ -92,7 +97,8 @@ var scenarios = []struct {
 		s.cancel(id)
 		testbed.Until(s.t, s.DB("orders"), `SELECT payment_step = 'compensating' FROM orders WHERE id = $1`, id)
 		s.fault(manifest.Start, "gateway")
-		require.Equal(s.t, orders.Steps{Payment: "compensated", Fulfillment: "compensated"}, s.ends(id, orders.Cancelled, "customer_request").Steps)
+		order := s.ends(id, orders.Cancelled, "customer_request")
+		require.Equal(s.t, orders.Steps{Payment: "compensated", Fulfillment: "compensated"}, order.Steps)
 		s.traceWhen(id, (*trace.Trace).Settled)
 	}},
 	{"money moved but billing has no row, and then a cancel", func(s shop) {
@@ -147,7 +153,8 @@ var scenarios = []struct {
 		}})
 		require.NoError(s.t, err)
 		s.passesAudit()
-		require.Equal(s.t, 3, testbed.Value[int](s.t, s.DB("orders"), `SELECT count(*) FROM orders WHERE id = ANY ($1) AND status = 'shipped'`, sent.IDs))
+		const shipped = `SELECT count(*) FROM orders WHERE id = ANY ($1) AND status = 'shipped'`
+		require.Equal(s.t, 3, testbed.Value[int](s.t, s.DB("orders"), shipped, sent.IDs))
 	}},
 	{"every event comes again, after the inboxes were pruned", func(s shop) {
 		ids := []events.OrderID{s.place("tok_ok", "book"), s.place("tok_ok", "poster")}
@@ -174,12 +181,13 @@ func runScenarios(t *testing.T, style styles.Style, wiring serve.Wiring) {
 	settings.Wiring = wiring
 	s := open(t, stack.Options{Styles: []styles.Style{style}, Settings: settings})
 	for _, scenario := range scenarios {
-		if !t.Run(scenario.name, func(t *testing.T) {
+		passed := t.Run(scenario.name, func(t *testing.T) {
 			here := shop{s.Stack, t}
 			scenario.run(here)
 			here.passesAudit()
-		}) {
-			return
+		})
+		if !passed {
+			return // the scenarios share a stack, so the rest would only fail too
 		}
 	}
 	t.Run("the charge succeeds after the deadline", func(t *testing.T) {
@@ -190,7 +198,8 @@ func runScenarios(t *testing.T, style styles.Style, wiring serve.Wiring) {
 		s.ends(id, orders.Cancelled, "deadline")
 		allow()
 		s.traceWhen(id, (*trace.Trace).Settled)
-		require.False(t, slices.ContainsFunc(get[[]gateway.Movement](s, "gateway", "/charges"), func(m gateway.Movement) bool { return m.AmountCents != m.RefundedCents }))
+		keptMoney := func(m gateway.Movement) bool { return m.AmountCents != m.RefundedCents }
+		require.False(t, slices.ContainsFunc(get[[]gateway.Movement](s, "gateway", "/charges"), keptMoney))
 		s.passesAudit()
 	})
 }

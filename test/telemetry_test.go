@@ -45,7 +45,10 @@ func TestRefundedOrderIsOneConnectedTrace(t *testing.T) {
 	request, err := http.NewRequest(http.MethodPost, s.Parts["orders"].URLs[0]+"/orders",
 		strings.NewReader(strings.NewReplacer("book", "poster", "tok_ok", "tok_flaky").Replace(cleanOrder)))
 	require.NoError(t, err)
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Traceparent": {"00-" + traceID + "-" + caller + "-01"}}
+	request.Header = http.Header{
+		"Content-Type": {"application/json"},
+		"Traceparent":  {"00-" + traceID + "-" + caller + "-01"},
+	}
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
 	require.NoError(t, response.Body.Close())
@@ -70,7 +73,8 @@ func TestRefundedOrderIsOneConnectedTrace(t *testing.T) {
 	}
 	for _, name := range []string{
 		"orders: POST /orders", "orders: send order.created", "billing: POST /charges", "gateway: POST /reversals",
-		"fulfillment: process payment.confirmed", "orders: process payment.refunded", "notifications: process order.cancelled",
+		"fulfillment: process payment.confirmed", "orders: process payment.refunded",
+		"notifications: process order.cancelled",
 	} {
 		require.Positive(t, names[name], "%s in %v", name, names)
 	}
@@ -83,10 +87,12 @@ func TestForeignMessagesReachSentryAndAddNoSeries(t *testing.T) {
 	const id = "0198a5d2-7c1e-7000-8000-000000000001"
 	for _, body := range []string{
 		`{"specversion": "1.0", "id": "1", "type": "made.up", "subject": "x", "data": {}}`,
-		`{"specversion": "1.0", "id": "2", "type": "order.created", "subject": "` + id + `", "data": {"order_id": "` + id + `", "customer_email": "a@b.c",
-			"shipping_address": "x", "items": [{"sku": "book", "quantity": 1}], "total_cents": -5, "payment_token": "tok_ok"}}`,
+		`{"specversion": "1.0", "id": "2", "type": "order.created", "subject": "` + id + `", "data": {
+			"order_id": "` + id + `", "customer_email": "a@b.c", "shipping_address": "x",
+			"items": [{"sku": "book", "quantity": 1}], "total_cents": -5, "payment_token": "tok_ok"}}`,
 	} {
-		require.NoError(t, s.channel().Publish(s.Topology.Exchange, "order.created", false, false, amqp.Publishing{Body: []byte(body)}))
+		message := amqp.Publishing{Body: []byte(body)}
+		require.NoError(t, s.channel().Publish(s.Topology.Exchange, "order.created", false, false, message))
 	}
 	testbed.Eventually(t, "both are reported", func() bool { return len(reports()) == 2 })
 	require.Contains(t, string(slices.Concat(reports()...)), "data.total_cents must be from 0")

@@ -21,9 +21,11 @@ func answer(server *httpapi.Server, host string, header http.Header) *httptest.R
 }
 
 func TestGuards(t *testing.T) {
-	loopback, exposed := httpapi.Config{Listen: "127.0.0.1:1"}, httpapi.Config{Listen: ":1", AllowedHosts: []string{" ORDERS"}}
+	loopback := httpapi.Config{Listen: "127.0.0.1:1"}
+	exposed := httpapi.Config{Listen: ":1", AllowedHosts: []string{" ORDERS"}}
 	guarded := exposed
 	guarded.AdminToken = "secret"
+	from := func(origin string) http.Header { return http.Header{"Origin": {origin}} }
 	for name, c := range map[string]struct {
 		config httpapi.Config
 		host   string
@@ -31,11 +33,11 @@ func TestGuards(t *testing.T) {
 		want   int
 	}{
 		"loopback":                {loopback, "127.0.0.1:1", nil, 204},
-		"its own page":            {loopback, "localhost:1", http.Header{"Origin": {"http://localhost:1"}}, 204},
-		"another site":            {loopback, "localhost:1", http.Header{"Origin": {"https://other.example"}}, 403},
-		"another port":            {loopback, "localhost:1", http.Header{"Origin": {"http://localhost:2"}}, 403},
-		"a sandboxed frame":       {loopback, "localhost:1", http.Header{"Origin": {"null"}}, 403},
-		"a name pointed at us":    {loopback, "other.example:1", http.Header{"Origin": {"http://other.example:1"}}, 403},
+		"its own page":            {loopback, "localhost:1", from("http://localhost:1"), 204},
+		"another site":            {loopback, "localhost:1", from("https://other.example"), 403},
+		"another port":            {loopback, "localhost:1", from("http://localhost:2"), 403},
+		"a sandboxed frame":       {loopback, "localhost:1", from("null"), 403},
+		"a name pointed at us":    {loopback, "other.example:1", from("http://other.example:1"), 403},
 		"exposed, no token set":   {exposed, "orders:1", nil, 403},
 		"exposed, no token given": {guarded, "orders:1", nil, 401},
 		"wrong token":             {guarded, "orders:1", http.Header{"Authorization": {"Bearer guess"}}, 401},

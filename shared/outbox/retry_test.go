@@ -8,7 +8,9 @@ import (
 )
 
 func TestDelayDoublesWithJitterUpToItsLimit(t *testing.T) {
-	for tries, full := range map[int]time.Duration{1: time.Second, 2: 2 * time.Second, 7: 64 * time.Second, 10: maxDelay, 1 << 30: maxDelay} {
+	for tries, full := range map[int]time.Duration{
+		1: time.Second, 2: 2 * time.Second, 7: 64 * time.Second, 10: maxDelay, 1 << 30: maxDelay,
+	} {
 		seen := map[time.Duration]bool{}
 		for range 100 {
 			delay := Retry{time.Second}.delay(tries, maxDelay)

@@ -47,14 +47,21 @@ type pair struct {
 // newPair starts neither service. after, if set, runs in the handler after its write.
 func newPair(t *testing.T, after func(ping) error) *pair {
 	t.Parallel()
-	p := &pair{T: t, amqpURL: testbed.Servers(t).Settings.AMQPURL[0], store: make(chan service.Store, 1), retention: time.Hour}
-	effects := fstest.MapFS{"migrations/1_effects.sql": {Data: []byte("-- +goose Up\nCREATE TABLE effects (name text, tx bigint DEFAULT txid_current());")}}
+	p := &pair{
+		T:         t,
+		amqpURL:   testbed.Servers(t).Settings.AMQPURL[0],
+		store:     make(chan service.Store, 1),
+		retention: time.Hour,
+	}
+	const migration = "-- +goose Up\nCREATE TABLE effects (name text, tx bigint DEFAULT txid_current());"
+	effects := fstest.MapFS{"migrations/1_effects.sql": {Data: []byte(migration)}}
 	p.topology = service.Topology{Exchange: testbed.Name(), Services: []service.Service{
 		{Name: "sender", Migrations: effects, Triggers: []service.Trigger{service.When("the test", ping{})},
 			Routes: func(_ *httpapi.Server, store service.Store) { p.store <- store }},
 		{Name: "receiver", Migrations: effects, Handlers: []service.Handler{
 			service.On("count", func(ctx context.Context, tx *service.Tx, e ping) error {
-				if _, err := tx.ExecContext(ctx, `INSERT INTO effects (name) VALUES ($1)`, e.Name); err != nil || after == nil {
+				_, err := tx.ExecContext(ctx, `INSERT INTO effects (name) VALUES ($1)`, e.Name)
+				if err != nil || after == nil {
 					return err
 				}
 				return after(e)
@@ -78,8 +85,9 @@ func (p *pair) run(i int, role runner.Role) (stop func()) {
 		HTTP: httpapi.Config{Listen: "127.0.0.1:0"}, DatabaseURL: p.urls[i], Role: role,
 		Topology: p.topology, Transport: transport, RetryBase: 2 * time.Millisecond, Retention: p.retention,
 	}
-	stop = testbed.Background(p, func(ctx context.Context) error { return runner.Run(ctx, p.topology.Services[i], config) })
-	return stop
+	return testbed.Background(p, func(ctx context.Context) error {
+		return runner.Run(ctx, p.topology.Services[i], config)
+	})
 }
 
 func (p *pair) startSender() service.Store {
@@ -116,7 +124,8 @@ func (p *pair) emit(store service.Store, pings ...ping) {
 
 // publish sends as a plain AMQP client would.
 func (p *pair) publish(body []byte, headers amqp.Table) {
-	require.NoError(p, p.channel.Publish(p.topology.Exchange, "ping", false, false, amqp.Publishing{Body: body, Headers: headers}))
+	message := amqp.Publishing{Body: body, Headers: headers}
+	require.NoError(p, p.channel.Publish(p.topology.Exchange, "ping", false, false, message))
 }
 
 func envelope(id, name string) []byte {

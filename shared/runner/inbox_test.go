@@ -70,7 +70,8 @@ func TestWaitingMessagesShareATransactionAndABadOneFailsAlone(t *testing.T) {
 		}
 		return nil
 	})
-	p.startReceiver()()
+	stop := p.startReceiver() // only to declare the queue, in which the messages then wait
+	stop()
 	p.publish(envelope("f", "fails"), nil)
 	p.publish(envelope("p", "panics"), nil)
 	for i := range 800 {
@@ -79,7 +80,8 @@ func TestWaitingMessagesShareATransactionAndABadOneFailsAlone(t *testing.T) {
 	p.startReceiver()
 	p.awaitEffects(800)
 	require.Less(t, testbed.Value[int](t, p.receiver, `SELECT count(DISTINCT tx) FROM effects`), 800)
-	testbed.Until(t, p.receiver, `SELECT count(*) = 2 FROM outbox WHERE dead_at IS NOT NULL AND attempts = $1`, outbox.MaxAttempts)
+	testbed.Until(t, p.receiver,
+		`SELECT count(*) = 2 FROM outbox WHERE dead_at IS NOT NULL AND attempts = $1`, outbox.MaxAttempts)
 	require.Equal(t, 2, p.count(p.receiver, `outbox`), "no other message was retried")
 }
 
@@ -100,7 +102,8 @@ func TestGarbageIsADeadLetterAtOnceAndTheQueueMovesOn(t *testing.T) {
 	p.publish([]byte(valid), nil)
 	p.awaitEffects(1)
 	for _, body := range garbage {
-		testbed.Until(t, p.receiver, `SELECT dead_at IS NOT NULL AND attempts = 1 FROM outbox WHERE received = $1`, body)
+		testbed.Until(t, p.receiver,
+			`SELECT dead_at IS NOT NULL AND attempts = 1 FROM outbox WHERE received = $1`, body)
 	}
 }
 
@@ -114,7 +117,8 @@ func TestOutageSpendsNoAttempts(t *testing.T) {
 	})
 	p.startReceiver()
 	p.publish(envelope("1", "a"), nil)
-	testbed.Until(t, p.receiver, `SELECT failures > $1 AND attempts = 0 AND dead_at IS NULL FROM outbox`, outbox.MaxAttempts)
+	testbed.Until(t, p.receiver,
+		`SELECT failures > $1 AND attempts = 0 AND dead_at IS NULL FROM outbox`, outbox.MaxAttempts)
 	back.Store(true)
 	p.awaitEffects(1)
 }
@@ -161,10 +165,17 @@ func TestPruningSparesWhatIsPendingOrDead(t *testing.T) {
 	p := newPair(t, nil)
 	p.retention = 200 * time.Millisecond
 	testbed.Exec(t, p.receiver, `
-		INSERT INTO outbox (event_id, aggregate, type, payload, created_at, published_at, next_attempt_at, dead_at) VALUES
-			('dead', '', 'x', '{}', '2000-01-01', NULL, '2000-01-01', '2000-01-01'), ('waiting', '', 'x', '{}', '2000-01-01', NULL, '3000-01-01', NULL);
-		INSERT INTO outbox (event_id, aggregate, type, payload, published_at) SELECT n, '', 'x', '{}', '2000-01-01' FROM generate_series(1, 2500) n;
-		INSERT INTO inbox (event_id, handler, handled_at) VALUES ('old', 'count', '2000-01-01'), ('young', 'count', '3000-01-01')`)
+		INSERT INTO outbox (event_id, aggregate, type, payload, created_at, published_at, next_attempt_at, dead_at)
+		VALUES ('dead', '', 'x', '{}', '2000-01-01', NULL, '2000-01-01', '2000-01-01'),
+			('waiting', '', 'x', '{}', '2000-01-01', NULL, '3000-01-01', NULL);
+
+		INSERT INTO outbox (event_id, aggregate, type, payload, published_at)
+		SELECT n, '', 'x', '{}', '2000-01-01' FROM generate_series(1, 2500) n;
+
+		INSERT INTO inbox (event_id, handler, handled_at)
+		VALUES ('old', 'count', '2000-01-01'), ('young', 'count', '3000-01-01')`)
 	p.startReceiver()
-	testbed.Until(t, p.receiver, `SELECT (SELECT array_agg(event_id ORDER BY event_id) FROM outbox) = '{dead,waiting}' AND (SELECT array_agg(event_id) FROM inbox) = '{young}'`)
+	testbed.Until(t, p.receiver, `
+		SELECT (SELECT array_agg(event_id ORDER BY event_id) FROM outbox) = '{dead,waiting}'
+			AND (SELECT array_agg(event_id) FROM inbox) = '{young}'`)
 }

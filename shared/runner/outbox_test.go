@@ -37,7 +37,8 @@ func TestRolledBackTransactionPublishesNothing(t *testing.T) {
 
 	p.emit(store, ping{Name: "committed"})
 	p.awaitEffects(1)
-	require.Equal(t, "committed", testbed.Value[string](t, p.sender, `SELECT string_agg(payload -> 'data' ->> 'Name', ',') FROM outbox`))
+	stored := testbed.Value[string](t, p.sender, `SELECT string_agg(payload -> 'data' ->> 'Name', ',') FROM outbox`)
+	require.Equal(t, "committed", stored)
 }
 
 func TestSubscriberThatNeverRanGetsItsEventsLater(t *testing.T) {
@@ -69,7 +70,8 @@ func TestOpenTransactionsHoldNothingBackAndALateCommitIsNotSkipped(t *testing.T)
 	testbed.Exec(t, elsewhere, `SELECT txid_current()`)
 	late, err := p.sender.Begin()
 	require.NoError(t, err)
-	require.NoError(t, outbox.Write(late, []events.Envelope[events.Event]{events.Wrap("late", "test", ping{Name: "late"})}))
+	event := events.Wrap("late", "test", ping{Name: "late"})
+	require.NoError(t, outbox.Write(late, []events.Envelope[events.Event]{event}))
 
 	p.emit(store, ping{Name: "prompt"})
 	p.awaitEffects(1)
@@ -82,14 +84,17 @@ func TestRowIsPublishedOnlyOnTheBrokersConfirm(t *testing.T) {
 	store := p.startSender()
 	p.emit(store, ping{Name: "first"}, ping{Name: "second"})
 	testbed.Until(t, p.sender, `SELECT bool_and(published_at IS NOT NULL) FROM outbox`)
+	const policy = `{"max-length": 1, "overflow": "reject-publish"}`
 	_, err := testbed.Servers(t).RabbitMQ.Control(t.Context(),
-		"set_policy", p.queue(), "^"+regexp.QuoteMeta(p.queue())+"$", `{"max-length": 1, "overflow": "reject-publish"}`, "--apply-to", "queues")
+		"set_policy", p.queue(), "^"+regexp.QuoteMeta(p.queue())+"$", policy, "--apply-to", "queues")
 	require.NoError(t, err)
 	testbed.Eventually(t, "the full queue refuses", func() bool { // the limit is soft
 		p.emit(store, ping{Name: "more"})
 		return p.count(p.sender, `outbox WHERE attempts > 0`) > 0
 	})
-	testbed.Until(t, p.sender, `SELECT bool_or(dead_at IS NOT NULL) AND bool_and((dead_at IS NULL) <> (published_at IS NULL)) FROM outbox`)
+	testbed.Until(t, p.sender, `
+		SELECT bool_or(dead_at IS NOT NULL) AND bool_and((dead_at IS NULL) <> (published_at IS NULL))
+		FROM outbox`)
 	require.Equal(t, p.queueState().Messages, p.count(p.sender, `outbox WHERE published_at IS NOT NULL`))
 
 	p.startReceiver() // which makes room
@@ -105,7 +110,9 @@ func TestRowThatTheBrokerRejectsBlocksNoOther(t *testing.T) {
 	store := p.startSender()
 	p.startReceiver()
 	// A routing key longer than AMQP allows can never be sent.
-	testbed.Exec(t, p.sender, `INSERT INTO outbox (event_id, aggregate, type, payload) VALUES ('bad', '', $1, '{}'), ('worse', '', '', '{}')`, strings.Repeat("x", 300))
+	testbed.Exec(t, p.sender, `
+		INSERT INTO outbox (event_id, aggregate, type, payload)
+		VALUES ('bad', '', $1, '{}'), ('worse', '', '', '{}')`, strings.Repeat("x", 300))
 	p.emit(store, ping{Name: "good"})
 	p.awaitEffects(1)
 	testbed.Until(t, p.sender, `SELECT count(*) = 2 FROM outbox WHERE dead_at IS NOT NULL`)

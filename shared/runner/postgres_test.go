@@ -31,19 +31,22 @@ func TestMergedStatementsGiveEachStepItsOwnRow(t *testing.T) {
 	texts := []string{`plain`, `"quoted", {braced}`, `back\slash`, `NULL`, ``, "new\nline 日本語", "skipped"}
 	keys := []string{"a", "b", "c", "d", "e", "a", "f"}
 	echoed, found, sizes := make([]string, len(texts)), make([]bool, len(texts)), make([]int, len(texts))
+	const echo = `
+		SELECT key, text, cardinality($1) FROM unnest($1::text[], $2::text[]) t (key, text)
+		WHERE text <> 'skipped'`
 	var steps []func(postgres.Querier) error
 	for i := range texts {
 		steps = append(steps, func(q postgres.Querier) (err error) {
-			found[i], err = postgres.Merged(q, `SELECT key, text, cardinality($1) FROM unnest($1::text[], $2::text[]) t (key, text) WHERE text <> 'skipped'`,
-				keys[i], texts[i]).Run(t.Context(), &echoed[i], &sizes[i])
+			found[i], err = postgres.Merged(q, echo, keys[i], texts[i]).Run(t.Context(), &echoed[i], &sizes[i])
 			return err
 		})
 	}
-	require.NoError(t, postgres.InTx(t.Context(), db, func(tx *sql.Tx) error { return postgres.InStep(t.Context(), tx, steps) }))
+	runSteps := func(tx *sql.Tx) error { return postgres.InStep(t.Context(), tx, steps) }
+	require.NoError(t, postgres.InTx(t.Context(), db, runSteps))
 	require.Equal(t, texts[:6], echoed[:6])
 	require.Equal(t, []bool{true, true, true, true, true, true, false}, found)
 	require.Equal(t, []int{6, 6, 6, 6, 6, 1, 0}, sizes, "one round trip, and another for the repeated key")
 
 	steps = append(steps, func(postgres.Querier) error { return fmt.Errorf("the cause") })
-	require.EqualError(t, postgres.InTx(t.Context(), db, func(tx *sql.Tx) error { return postgres.InStep(t.Context(), tx, steps) }), "the cause")
+	require.EqualError(t, postgres.InTx(t.Context(), db, runSteps), "the cause")
 }
