@@ -11,7 +11,6 @@ import (
 	"orderflow/internal/audit"
 	"orderflow/internal/client"
 	"orderflow/internal/load"
-	"orderflow/internal/manifest"
 	"orderflow/internal/stack"
 	"orderflow/internal/status"
 	"orderflow/internal/styles"
@@ -141,40 +140,5 @@ func awaitIdle(ctx context.Context, system *client.System, interval time.Duratio
 		if !reconnect.Pause(ctx, interval) {
 			return
 		}
-	}
-}
-
-// cpuTime is in milliseconds.
-type cpuTime struct {
-	Services float64 `json:"services"`
-	Gateway  float64 `json:"gateway"`
-	Postgres float64 `json:"postgres"`
-	RabbitMQ float64 `json:"rabbitmq"`
-}
-
-func cpuOf(parts []*stack.Part) (t cpuTime) {
-	for _, part := range parts {
-		spent := cpuMilliseconds(part.PID())
-		switch part.Name {
-		case manifest.Postgres:
-			t.Postgres += spent
-		case manifest.Broker, "epmd":
-			t.RabbitMQ += spent
-		case manifest.Gateway:
-			t.Gateway += spent
-		default:
-			t.Services += spent
-		}
-	}
-	return t
-}
-
-func (t cpuTime) perOrderSince(before cpuTime, orders int) cpuTime {
-	n := float64(orders)
-	return cpuTime{
-		Services: (t.Services - before.Services) / n,
-		Gateway:  (t.Gateway - before.Gateway) / n,
-		Postgres: (t.Postgres - before.Postgres) / n,
-		RabbitMQ: (t.RabbitMQ - before.RabbitMQ) / n,
 	}
 }

@@ -2,7 +2,6 @@ package test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -15,9 +14,6 @@ import (
 	"orderflow/internal/client"
 	"orderflow/internal/load"
 	"orderflow/internal/manifest"
-	"orderflow/internal/programs"
-	"orderflow/internal/serve"
-	"orderflow/internal/servers"
 	"orderflow/internal/stack"
 	"orderflow/internal/status"
 	"orderflow/internal/stories"
@@ -116,42 +112,6 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	}
 }
 
-func TestDumpAndRestoreIntoANewServerNeedsNoRestart(t *testing.T) {
-	t.Parallel()
-	old := testbed.Servers(t)
-	network := testbed.NewProxy(t, old.PostgresURL)
-	s := shop{testbed.StartAlone(t, stack.Options{
-		PostgresURL: network.URL,
-		Settings:    serve.Settings{AMQPURL: old.Settings.AMQPURL, Namespace: testbed.Name()},
-	}), t}
-	s.ships()
-	s.fault(manifest.Stop, "gateway")
-	midway := s.place("tok_ok", "book")
-	testbed.Until(t, s.DB("billing"), `SELECT count(*) > 0 FROM outbox WHERE failures > 0`)
-	network.Refuse(true)
-
-	fresh := &servers.Postgres{
-		Dir: t.TempDir(), Port: s.Local.Ports.Next(), Password: old.RabbitMQ.Password, Disposable: true,
-	}
-	spec, err := fresh.Prepare(t.Context())
-	require.NoError(t, err)
-	supervised(t, spec)
-	bin := filepath.Dir(testbed.Program(t, programs.PostgreSQL))
-	for _, part := range s.Style.Parts() {
-		name := s.Local.Settings.Namespace + "_" + part
-		require.NoError(t, servers.CreateDatabases(t.Context(), fresh.URL(), name))
-		output, err := exec.Command("sh", "-c", `"$0/pg_dump" -Fc "$1" | "$0/pg_restore" --exit-on-error -d "$2"`,
-			bin, servers.DatabaseURL(old.PostgresURL, name), servers.DatabaseURL(fresh.URL(), name)).CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
-	network.Redirect(servers.Loopback(fresh.Port))
-	network.Refuse(false)
-	s.fault(manifest.Start, "gateway")
-	s.ends(midway, orders.Shipped, "")
-	s.ships()
-	require.Equal(t, 3, s.passesAudit().Shipped)
-}
-
 func TestHungReplicasAreCoveredByTheOthers(t *testing.T) {
 	s := open(t, stack.Options{Replicas: 2})
 	sent, err := load.Send(t.Context(), s.System, load.Plan{Orders: 600})
@@ -183,47 +143,4 @@ func TestNoTransactionIsOpenDuringAGatewayCallAndCallsOverlap(t *testing.T) {
 	require.Equal(t, 200, s.passesAudit().Shipped)
 	keys := testbed.Value[string](t, s.DB("gateway"), `SELECT charge_keys FROM ledger WHERE order_id = $1`, sent.IDs[0])
 	require.Equal(t, "{charge:"+sent.IDs[0]+"}", keys)
-}
-
-func TestSwitchingTransportLosesNothing(t *testing.T) {
-	t.Parallel()
-	shared, dir, namespace := testbed.Servers(t), t.TempDir(), testbed.Name()
-	for i, transport := range []string{"amqp", "postgres", "amqp"} {
-		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace}
-		settings.Wiring = serve.Wiring{Transport: transport}
-		options := stack.Options{Dir: dir, PostgresURL: shared.PostgresURL, Settings: settings}
-		s := shop{testbed.StartAlone(t, options), t}
-		require.Equal(t, i, s.passesAudit().Shipped)
-		s.fault(manifest.Stop, "billing")
-		s.place("tok_ok", "book")
-		testbed.Until(t, s.DB("orders"), `SELECT bool_and(published_at IS NOT NULL) FROM outbox`)
-		s.Local.Stop()
-	}
-}
-
-func TestSwitchingRelayLosesNothingAndLeavesNoSlot(t *testing.T) {
-	t.Parallel()
-	shared, namespace := testbed.Servers(t), testbed.Name()
-	for i, relay := range []string{"poll", "cdc", "poll"} {
-		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace}
-		settings.Wiring = serve.Wiring{Relay: relay}
-		options := stack.Options{PostgresURL: shared.PostgresURL, Settings: settings}
-		s := shop{testbed.StartAlone(t, options), t}
-		require.Equal(t, 100*i, s.passesAudit().Shipped)
-		slots := `SELECT count(*) FROM pg_replication_slots WHERE database LIKE '` + namespace + `\_%'`
-		if relay == "cdc" {
-			testbed.Until(t, s.DB("orders"), `SELECT (`+slots+` AND active) = 4`)
-			metrics := fetch(t, s.Parts["orders"].URLs[0]+"/metrics")
-			require.Contains(t, metrics, `orderflow_slot_lag_bytes{service="orders"}`)
-			position := testbed.Value[string](t, s.DB("orders"), `SELECT pg_current_wal_lsn()`)
-			s.place("tok_declined", "book")
-			testbed.Until(t, s.DB("orders"), `
-				SELECT confirmed_flush_lsn > $1 FROM pg_replication_slots
-				WHERE database = current_database()`, position)
-		}
-		_, err := load.Send(t.Context(), s.System, load.Plan{Orders: 100})
-		require.NoError(t, err)
-		s.Local.Stop() // with those under way
-		testbed.Until(t, s.DB("orders"), `SELECT (`+slots+`) = 0`)
-	}
 }

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"orderflow/internal/chart"
+	"orderflow/internal/load"
+	"orderflow/internal/term"
+)
+
+type raceResult struct {
+	Machine    string             `json:"machine"`
+	Orders     int                `json:"orders"`
+	Rounds     int                `json:"rounds"`
+	Contenders map[string]figures `json:"contenders"`
+}
+
+type figures struct {
+	OrdersPerSecond float64     `json:"orders_per_second"`
+	Spread          load.Spread `json:"spread"`
+	P50             float64     `json:"p50_ms"`
+	P99             float64     `json:"p99_ms"`
+	CPU             cpuTime     `json:"cpu_ms_per_order"`
+}
+
+func summarise(runs []run) figures {
+	over := func(value func(run) float64) load.Spread {
+		values := make([]float64, len(runs))
+		for i, r := range runs {
+			values[i] = value(r)
+		}
+		return load.SpreadOf(values)
+	}
+	throughput := over(func(r run) float64 { return r.ordersPerSecond })
+	median := runs[slices.IndexFunc(runs, func(r run) bool { return r.ordersPerSecond == throughput.Median })]
+	return figures{
+		OrdersPerSecond: throughput.Median,
+		Spread:          throughput,
+		P50:             over(func(r run) float64 { return r.paced.P50 }).Median,
+		P99:             over(func(r run) float64 { return r.paced.P99 }).Median,
+		CPU:             median.cpu,
+	}
+}
+
+func (r raceResult) write(field []contender) {
+	fmt.Printf("\n%s, %s each, on %s\n\n", term.Count(r.Rounds, "round"), term.Count(r.Orders, "order"), r.Machine)
+	rows := [][]string{{
+		"contender", "orders/s", "range", "orderflow is", "p50 ms", "p99 ms",
+		"CPU ms/order: services", "gateway", "PostgreSQL", "RabbitMQ",
+	}}
+	for _, each := range field {
+		f := r.Contenders[each.name]
+		rows = append(rows, []string{
+			each.name,
+			fmt.Sprintf("%.0f", f.OrdersPerSecond),
+			fmt.Sprintf("%.0f-%.0f", f.Spread.Min, f.Spread.Max),
+			fmt.Sprintf("%.2fx", r.Contenders["orderflow"].OrdersPerSecond/f.OrdersPerSecond),
+			fmt.Sprintf("%.1f", f.P50),
+			fmt.Sprintf("%.1f", f.P99),
+			fmt.Sprintf("%.2f", f.CPU.Services),
+			fmt.Sprintf("%.2f", f.CPU.Gateway),
+			fmt.Sprintf("%.2f", f.CPU.Postgres),
+			fmt.Sprintf("%.2f", f.CPU.RabbitMQ),
+		})
+	}
+	term.Table(os.Stdout, rows...)
+}
+
+func (r raceResult) chart() string {
+	var bars []chart.Bar
+	for _, each := range contenders {
+		spread := r.Contenders[each.name].Spread
+		bars = append(bars, chart.Bar{Label: each.name, Spread: spread, Highlight: !each.isPeer()})
+	}
+	return string(chart.Bars("Completed orders a second: median and range", bars))
+}
