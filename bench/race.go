@@ -53,6 +53,11 @@ func (c raceCommand) Run(ctx context.Context) error {
 		rounds, orders, paced = 1, 600, 60
 	}
 	if c.Only != nil {
+		for _, name := range c.Only {
+			if !slices.ContainsFunc(field, func(each contender) bool { return each.name == name }) {
+				return fmt.Errorf("--only: there is no contender %q", name)
+			}
+		}
 		field = slices.DeleteFunc(field, func(each contender) bool { return !slices.Contains(c.Only, each.name) })
 	} else if c.Quick {
 		field = contenders

@@ -47,7 +47,7 @@ func summarise(runs []run) figures {
 func (r raceResult) write(field []contender) {
 	fmt.Printf("\n%s, %s each, on %s\n\n", term.Count(r.Rounds, "round"), term.Count(r.Orders, "order"), r.Machine)
 	rows := [][]string{{
-		"contender", "orders/s", "range", "orderflow is", "p50 ms", "p99 ms",
+		"contender", "orders/s", "range", field[0].name + " is", "p50 ms", "p99 ms",
 		"CPU ms/order: services", "gateway", "PostgreSQL", "RabbitMQ",
 	}}
 	for _, each := range field {
@@ -56,7 +56,7 @@ func (r raceResult) write(field []contender) {
 			each.name,
 			fmt.Sprintf("%.0f", f.OrdersPerSecond),
 			fmt.Sprintf("%.0f-%.0f", f.Spread.Min, f.Spread.Max),
-			fmt.Sprintf("%.2fx", r.Contenders["orderflow"].OrdersPerSecond/f.OrdersPerSecond),
+			fmt.Sprintf("%.2fx", r.Contenders[field[0].name].OrdersPerSecond/f.OrdersPerSecond),
 			fmt.Sprintf("%.1f", f.P50),
 			fmt.Sprintf("%.1f", f.P99),
 			fmt.Sprintf("%.2f", f.CPU.Services),
@@ -71,8 +71,9 @@ func (r raceResult) write(field []contender) {
 func (r raceResult) chart() string {
 	var bars []chart.Bar
 	for _, each := range contenders {
-		spread := r.Contenders[each.name].Spread
-		bars = append(bars, chart.Bar{Label: each.name, Spread: spread, Highlight: !each.isPeer()})
+		if f, ran := r.Contenders[each.name]; ran {
+			bars = append(bars, chart.Bar{Label: each.name, Spread: f.Spread, Highlight: !each.isPeer()})
+		}
 	}
 	return string(chart.Bars("Completed orders a second: median and range", bars))
 }

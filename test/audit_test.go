@@ -74,8 +74,9 @@ func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
 
 	s.fault(manifest.Stop, "billing")
 	lost := s.place("tok_ok", "book")
+	channel := s.channel()
 	testbed.Eventually(t, "the queue is purged of it", func() bool {
-		purged, err := s.channel().QueuePurge(s.Topology.Queue("billing"), false)
+		purged, err := channel.QueuePurge(s.Topology.Queue("billing"), false)
 		return err == nil && purged > 0
 	})
 	s.fault(manifest.Start, "billing")

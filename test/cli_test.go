@@ -89,6 +89,13 @@ func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
 	fails(t, 2, "such as http://", "serve", "billing",
 		"--database-url", "postgres://localhost/x", "--amqp-url", "amqp://localhost", "--gateway-url", "localhost:1")
 	fails(t, 2, "no service", "serve", "orchestrator")
+	fails(t, 2, "--amqp-url", "serve", "orders")
+	fails(t, 2, "HOST:PORT", "serve", "orders", "--listen", "8090")
+	fails(t, 2, "must look like postgres://", dir, "up", "--postgres-url", "localhost:5432")
+	fails(t, 2, "future", dir, "republish", "--since", "2999-01-01")
+	for _, flag := range []string{"--item", "--email", "--address", "--token"} {
+		fails(t, 2, "can't be used together", dir, "order", "place", "--file", "order.json", flag, "x")
+	}
 	fails(t, 2, "--all", dir, "dlq", "replay")
 	fails(t, 2, "2h", dir, "republish", "--since", "01/02/2027")
 	fails(t, 2, "longer than zero", dir, "up", "--retry-base", "0s")
@@ -121,6 +128,14 @@ func TestCommandsOnARunningStack(t *testing.T) {
 	require.Contains(t, mermaid, "billing->>fulfillment: payment.confirmed")
 	require.Contains(t, fetch(t, s.Local.Manifest.ConsoleURL+"/orders/"+id), "&lt;b&gt; St")
 
+	withTLS, _, _ := strings.Cut(s.Parts["gateway"].DatabaseURL, "?")
+	fails(t, 1, "add ?sslmode=disable", "serve", "gateway", "--database-url", withTLS)
+
+	// An order that is stuck beside a load is not the load's to wait for.
+	testbed.Exec(t, s.DB("orders"), `
+		INSERT INTO orders (id, request_digest, customer_email, shipping_address, items,
+			total_cents, created_at, sweep_at)
+		VALUES (gen_random_uuid(), '', '', '', '[]', 0, '3000-01-01', '3000-01-01')`)
 	succeeds(t, s.on("fault", "stop", "console")...)
 	require.Equal(t, 50, reported[load.Result](t, s.on("load", "--orders", "50", "--rate", "100")...).Orders)
 	fails(t, 1, "needs --admin-token", s.on("serve", "console", "--listen", "0.0.0.0:0")...)

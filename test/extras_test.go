@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -189,7 +190,7 @@ func TestFraudCheckPatchesApplyAndWork(t *testing.T) {
 					added += plus
 					removed += minus
 					path := strings.Split(file, "/")
-					if path[0] == "services" && !strings.Contains(fmt.Sprint(services), path[1]) {
+					if path[0] == "services" && !slices.Contains(services, path[1]) {
 						services = append(services, path[1])
 					}
 				}

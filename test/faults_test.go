@@ -68,6 +68,8 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	require.False(t, ready("orders"))
 	require.False(t, reported[status.Stack](t, s.on("status")...).Styles[styles.Choreography].Servers["postgres"])
 
+	require.Regexp(t, `orders +degraded +\?`, succeeds(t, s.on("status")...), "an unknown backlog is not zero")
+
 	// A standby, as the old primary is after a failover, is no better than none.
 	require.NoError(t, os.WriteFile(filepath.Join(s.Local.Dir, "postgres", "data", "standby.signal"), nil, 0o644))
 	s.fault(manifest.Start, "postgres")

@@ -2,6 +2,7 @@ package test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,14 +111,14 @@ func (w *world) deliver(name string, event events.Event) string {
 	step, err := w.prepare(w.services.Services[slices.Index(w.Style.Parts(), name)], event)
 	require.NoError(w.t, err)
 	require.NoError(w.t, w.commit(name, step, false))
-	said := "nothing"
+	var said []string
 	for _, emitted := range w.take() {
 		var data events.Cancellation
 		text, _ := json.Marshal(emitted)
 		require.NoError(w.t, errors.Join(emitted.Validate(), json.Unmarshal(text, &data)))
-		said = fmt.Sprint(emitted.Type(), " ", data.Reason)
+		said = append(said, fmt.Sprint(emitted.Type(), " ", data.Reason))
 	}
-	return said
+	return cmp.Or(strings.Join(said, ", "), "nothing")
 }
 
 func TestEveryCellOfEachServicesTable(t *testing.T) {

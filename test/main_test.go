@@ -68,7 +68,7 @@ func (s shop) cancel(id events.OrderID) {
 	require.NoError(s.t, err)
 }
 
-// ends waits for the order and its e-mails, and checks its outcome.
+// ends waits for the order's final status, and checks its outcome.
 func (s shop) ends(id events.OrderID, status orders.Status, reason events.Reason) orders.Order {
 	s.t.Helper()
 	order, err := s.Await(s.patiently(), id)

@@ -123,9 +123,7 @@ var scenarios = []struct {
 		for i := range 12 {
 			id := s.place("tok_ok", "book")
 			time.Sleep(time.Duration(i*i) * time.Millisecond / 2) // spreads them over the saga; either end is right
-			if _, err := s.Cancel(s.t.Context(), id); err != nil {
-				require.True(s.t, httpapi.HasStatus(err, 409), err)
-			}
+			require.NoError(s.t, s.TryToCancel(s.t.Context(), id))
 		}
 	}},
 	{"a refund keeps failing until it is repaired and replayed", func(s shop) {
@@ -190,7 +188,7 @@ func runScenarios(t *testing.T, style styles.Style, wiring serve.Wiring) {
 			return // the scenarios share a stack, so the rest would only fail too
 		}
 	}
-	t.Run("the charge succeeds after the deadline", func(t *testing.T) {
+	t.Run("the deadline passes while billing cannot record a charge", func(t *testing.T) {
 		settings.OrderDeadline = time.Second
 		s := shop{testbed.Start(t, stack.Options{Styles: []styles.Style{style}, Settings: settings}), t}
 		allow := s.refuseWrites("billing", "payments")
@@ -198,6 +196,7 @@ func runScenarios(t *testing.T, style styles.Style, wiring serve.Wiring) {
 		s.ends(id, orders.Cancelled, "deadline")
 		allow()
 		s.traceWhen(id, (*trace.Trace).Settled)
+		// On a busy machine the reversal may bar the charge rather than refund it.
 		keptMoney := func(m gateway.Movement) bool { return m.AmountCents != m.RefundedCents }
 		require.False(t, slices.ContainsFunc(get[[]gateway.Movement](s, "gateway", "/charges"), keptMoney))
 		s.passesAudit()

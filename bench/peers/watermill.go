@@ -30,9 +30,12 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 	s.inTx = func(tx *sql.Tx, emitted []message) error {
 		config := watermillsql.PublisherConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}}
 		rows, err := watermillsql.NewPublisher(tx, config, logger)
+		if err != nil {
+			return err
+		}
+		publisher := forwarder.NewPublisher(rows, forwarder.PublisherConfig{ForwarderTopic: outboxTopic})
 		for _, msg := range emitted {
-			err = errors.Join(err, forwarder.NewPublisher(rows, forwarder.PublisherConfig{ForwarderTopic: outboxTopic}).
-				Publish(s.exchange(msg.Type), wm.NewMessage(msg.ID, wm.Payload(msg.Body))))
+			err = errors.Join(err, publisher.Publish(s.exchange(msg.Type), wm.NewMessage(msg.ID, wm.Payload(msg.Body))))
 		}
 		return err
 	}

@@ -103,8 +103,8 @@ func scan(ctx context.Context, system *client.System, ids pq.StringArray, visit 
 		defer rows.Close()
 		c := &cursor{source: s, rows: rows, skip: s.fields(&Facts{})}
 		cursors = append(cursors, c)
-		if c.advance() != nil {
-			return fmt.Errorf("reading %s: %w", s.part, rows.Err())
+		if err := c.advance(); err != nil {
+			return fmt.Errorf("reading %s: %w", s.part, err)
 		}
 	}
 	for {

@@ -10,6 +10,7 @@ import (
 
 	"orderflow/internal/client"
 	"orderflow/internal/status"
+	"orderflow/internal/term"
 	"orderflow/internal/trace"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
@@ -29,7 +30,8 @@ func (r *Report) judgeUnfinished(ctx context.Context, system *client.System, ids
 	second := standingStill(ctx, system, ids)
 	return scan(ctx, system, ids, func(f Facts) error {
 		if hops, still := second[string(f.ID)]; still && hops == first[string(f.ID)] && !f.finished() {
-			r.Add(Stuck, f.ID, "%s with e-mails %v, and nothing is pending, queued or dead", f.Status, f.Emails)
+			r.Add(Stuck, f.ID, "%s with %s, and nothing of it is in an outbox, queued or dead",
+				f.Status, term.Count(len(f.Emails), "e-mail"))
 		}
 		return nil
 	})

@@ -3,7 +3,6 @@ package chaos
 import (
 	"context"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strconv"
 	"sync"
@@ -15,7 +14,6 @@ import (
 	"orderflow/internal/stories"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
-	"orderflow/shared/httpapi"
 )
 
 // scarce is a product with fewer units than buyers.
@@ -90,10 +88,7 @@ func (c *customers) place(ctx context.Context, number int, k *kind) (events.Orde
 	}
 	c.mu.Unlock()
 	if k.cancel {
-		err = load.Persist(ctx, func() error { _, err := c.system.Cancel(ctx, id); return err })
-	}
-	if httpapi.HasStatus(err, http.StatusConflict) {
-		err = nil // it shipped first
+		err = load.Persist(ctx, func() error { return c.system.TryToCancel(ctx, id) })
 	}
 	return id, err
 }
@@ -115,6 +110,7 @@ func (c *customers) expect(report *audit.Report, f audit.Facts) {
 		report.Add(audit.Unexpected, f.ID, "%s %s, after paying with %s for %v",
 			f.Status, f.Reason, k.request.PaymentToken, k.request.Items)
 	case f.Status.Final() && !k.cancel && f.Confirmed != (f.Reason != events.ReasonPaymentDeclined):
-		report.Add(audit.Unexpected, f.ID, "%s %s, but a receipt was due: %t", f.Status, f.Reason, f.Confirmed)
+		report.Add(audit.Unexpected, f.ID, "%s %s, but billing confirmed a payment: %t",
+			f.Status, f.Reason, f.Confirmed)
 	}
 }

@@ -45,6 +45,14 @@ func (s *System) Cancel(ctx context.Context, id events.OrderID) (orders.Order, e
 	})
 }
 
+// TryToCancel is Cancel for a customer who accepts that the order may have shipped first.
+func (s *System) TryToCancel(ctx context.Context, id events.OrderID) error {
+	if _, err := s.Cancel(ctx, id); !httpapi.HasStatus(err, http.StatusConflict) {
+		return err
+	}
+	return nil
+}
+
 // Supply adds a product to the catalogue and sets its stock.
 func (s *System) Supply(ctx context.Context, sku string, priceCents, available int64) error {
 	type product struct {

@@ -139,14 +139,8 @@ func (s *Style) finish(ctx context.Context, local *stack.Stack, progress io.Writ
 	s.Latency = load.SpreadOf(s.samples[0])
 	s.Compensation = load.SpreadOf(s.samples[1])
 	s.Throughput = load.SpreadOf(s.samples[2])
-	id, err := stories.SoldOut.Place(ctx, s.system)
-	if err != nil {
-		return err
-	}
-	if _, err := s.system.Await(ctx, id); err != nil {
-		return err
-	}
-	if s.example, err = trace.Await(ctx, s.system, id, (*trace.Trace).Settled); err != nil {
+	var err error
+	if s.example, err = stories.SoldOut.Play(ctx, s.system); err != nil {
 		return err
 	}
 	if err := s.countWork(ctx, local); err != nil {

@@ -27,12 +27,12 @@ type Outage struct {
 	RecoverySeconds float64 `json:"recovery_seconds"`
 }
 
-// stages are the things that an order needs, each with the query that counts the orders that have it.
-var stages = []struct{ name, service, count string }{
-	{"charging", "billing", `SELECT count(*) FROM payments WHERE order_id = ANY ($1)`},
-	{"shipping", "fulfillment", `SELECT count(*) FROM decisions WHERE order_id = ANY ($1)`},
-	{"final status", "orders", `SELECT count(finished_at) FROM orders WHERE id = ANY ($1)`},
-	{"e-mail", "notifications", `SELECT count(DISTINCT order_id) FROM emails WHERE order_id = ANY ($1)`},
+// stages are the things that an order needs, each with the query that says whether all the orders have it.
+var stages = []struct{ name, service, reached string }{
+	{"charging", "billing", `SELECT count(*) = $2 FROM payments WHERE order_id = ANY ($1)`},
+	{"shipping", "fulfillment", `SELECT count(*) = $2 FROM decisions WHERE order_id = ANY ($1)`},
+	{"final status", "orders", `SELECT count(finished_at) = $2 FROM orders WHERE id = ANY ($1)`},
+	{"e-mail", "notifications", `SELECT count(DISTINCT order_id) = $2 FROM emails WHERE order_id = ANY ($1)`},
 }
 
 func measureOutage(ctx context.Context, local *stack.Stack, system *client.System, down string) (Outage, error) {
@@ -64,14 +64,10 @@ func measureOutage(ctx context.Context, local *stack.Stack, system *client.Syste
 	_, refused := system.Place(ctx, stories.Ships.Request, rand.Text())
 	note("taking orders", refused == nil)
 
-	reached := func(service, count string) (bool, error) {
-		var n int
-		err := system.DB(service).QueryRowContext(ctx, count, sent.IDs).Scan(&n)
-		return n == outageOrders, err
-	}
 	reconnect.Pause(ctx, watch)
 	for _, stage := range stages {
-		all, err := reached(stage.service, stage.count)
+		var all bool
+		err := system.DB(stage.service).QueryRowContext(ctx, stage.reached, sent.IDs, outageOrders).Scan(&all)
 		if err != nil {
 			return outage, err
 		}
@@ -83,10 +79,9 @@ func measureOutage(ctx context.Context, local *stack.Stack, system *client.Syste
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for _, stage := range stages {
-		for all := false; !all; reconnect.Pause(ctx, 10*time.Millisecond) {
-			if all, err = reached(stage.service, stage.count); err != nil {
-				return outage, err
-			}
+		err := client.Until(ctx, system.DB(stage.service), 10*time.Millisecond, stage.reached, sent.IDs, outageOrders)
+		if err != nil {
+			return outage, err
 		}
 	}
 	outage.RecoverySeconds = time.Since(began).Seconds()

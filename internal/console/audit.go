@@ -23,6 +23,8 @@ type auditor struct {
 
 	mu     sync.Mutex
 	latest verdict
+	// asked stays set until an audit begins, so that a request is not lost behind a busy one.
+	asked bool
 }
 
 type verdict struct {
@@ -37,9 +39,10 @@ func (a *auditor) verdict(asked bool) verdict {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	shown := a.latest
-	if !a.latest.Busy && (asked || time.Since(a.latest.At) > 3*time.Second) {
-		a.latest.Busy = true
-		go a.run(asked)
+	a.asked = a.asked || asked
+	if !a.latest.Busy && (a.asked || time.Since(a.latest.At) > 3*time.Second) {
+		go a.run(a.asked)
+		a.latest.Busy, a.asked = true, false
 	}
 	return shown
 }

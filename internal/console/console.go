@@ -154,7 +154,7 @@ func (c *console) showError(err error, e echo.Context) {
 	if client.Unreachable(err) {
 		problem.Detail = err.Error() + ". The map shows what is down."
 	}
-	if asksInBackground(e) {
+	if asksInBackground(e) || problem.Status == http.StatusUnsupportedMediaType { // no browser sends JSON here
 		_ = e.String(problem.Status, problem.Detail) // the browser has gone
 		return
 	}

@@ -25,6 +25,10 @@ func (c *console) placeStory(e echo.Context) error {
 }
 
 func (c *console) placeOrder(e echo.Context) error {
+	if strings.HasPrefix(e.Request().Header.Get(echo.HeaderContentType), echo.MIMEApplicationJSON) {
+		return httpapi.Refuse(http.StatusUnsupportedMediaType, "this is the console; send JSON orders to %s/orders",
+			c.stack.Systems[0].Parts["orders"].URLs[0])
+	}
 	quantity, err := strconv.ParseInt(strings.TrimSpace(e.FormValue("quantity")), 10, 64)
 	if err != nil {
 		return events.Invalid("quantity", "must be a whole number")

@@ -83,14 +83,7 @@ func Run(ctx context.Context, stack *client.Stack, out io.Writer) (result Result
 }
 
 func (t tour) plainly(ctx context.Context, story stories.Story) (*trace.Trace, error) {
-	id, err := story.Place(ctx, t.system)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := t.system.Await(ctx, id); err != nil {
-		return nil, err
-	}
-	return trace.Await(ctx, t.system, id, (*trace.Trace).Settled)
+	return story.Play(ctx, t.system)
 }
 
 func (t tour) whileDown(part string) func(context.Context, stories.Story) (*trace.Trace, error) {

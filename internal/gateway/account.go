@@ -64,7 +64,8 @@ func (a *account) charge(key string, charge billing.Charge) reply {
 
 func (a *account) reverse() reply {
 	if a.Token == TokenRefundFails {
-		refusal := httpapi.Refuse(http.StatusInternalServerError, "refunds are failing until POST /refunds/repair")
+		refusal := httpapi.Refuse(http.StatusInternalServerError,
+			"refunds are failing until POST /refunds/repair at the gateway")
 		return reply{refusal: refusal}
 	}
 	a.RefundCalls++

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"orderflow/internal/client"
 	"orderflow/internal/load"
 	"orderflow/internal/manifest"
 	"orderflow/internal/stories"
@@ -106,11 +107,8 @@ func takerDies(ctx context.Context, b *bench) error {
 			return err
 		}
 		go s.takers[0].system.Place(ctx, batch(doomed)[0], "") //nolint:errcheck // it will get no answer
-		for n := 0; n == 0; reconnect.Pause(ctx, 10*time.Millisecond) {
-			var err error
-			if n, err = count(`SELECT count(*) ` + held); err != nil {
-				return err
-			}
+		if err := client.Until(ctx, db, 10*time.Millisecond, `SELECT count(*) > 0 `+held); err != nil {
+			return err
 		}
 		s.takers[0].Kill()
 		s.takers[0].Stop()

@@ -35,14 +35,14 @@ func (r Result) Write(out io.Writer) {
 	add := func(label string, figure func(*Outcome) string) {
 		rows = append(rows, []string{label, figure(r.Variant), figure(r.Default)})
 	}
-	add("orders answered 201", func(o *Outcome) string { return fmt.Sprintf("%d of %d", o.Accepted, o.Sent) })
+	add("answered 201 during the fault", func(o *Outcome) string { return fmt.Sprintf("%d of %d", o.Accepted, o.Sent) })
 	add("time to answer, p50", func(o *Outcome) string { return fmt.Sprintf("%.0f ms", o.AnswerMS) })
 	if r.Variant.Stalled != nil {
 		add("stalled by the crash", func(o *Outcome) string { return strconv.Itoa(*o.Stalled) })
 		add("prepared transactions left", func(o *Outcome) string { return strconv.Itoa(*o.PreparedLeft) })
 		add("orders a second, no fault", func(o *Outcome) string { return fmt.Sprintf("%.0f", *o.OrdersPerSecond) })
 	}
-	add("orders stored", func(o *Outcome) string { return strconv.Itoa(o.Orders) })
+	add("stored, before it and during it", func(o *Outcome) string { return strconv.Itoa(o.Orders) })
 	add("  shipped", func(o *Outcome) string { return strconv.Itoa(o.Shipped) })
 	add("  unfinished", func(o *Outcome) string { return strconv.Itoa(o.Unfinished) })
 	add("violations", func(o *Outcome) string { return strconv.Itoa(o.Broken()) })

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net/http"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -17,8 +16,6 @@ import (
 	"orderflow/internal/gateway"
 	"orderflow/internal/stories"
 	"orderflow/services/orders"
-	"orderflow/shared/events"
-	"orderflow/shared/httpapi"
 	"orderflow/shared/reconnect"
 )
 
@@ -47,17 +44,22 @@ type Sent struct {
 	intended []time.Time
 }
 
+// batch tells one load's orders from all others: their idempotency keys begin with its name.
+type batch struct {
+	name   string
+	placed atomic.Int64
+}
+
 // Run applies a load, and waits until its orders have finished.
 func Run(ctx context.Context, system *client.System, plan Plan) (Result, error) {
 	var sent Sent
-	var placed atomic.Int64
+	b := &batch{name: rand.Text()}
 	both, ctx := errgroup.WithContext(ctx)
-	began := time.Now()
 	both.Go(func() (err error) {
-		sent, err = send(ctx, system, plan, &placed)
+		sent, err = send(ctx, system, plan, b)
 		return err
 	})
-	both.Go(func() error { return await(ctx, system, plan, began, &placed) })
+	both.Go(func() error { return await(ctx, system, plan, b) })
 	if err := both.Wait(); err != nil {
 		return Result{}, err
 	}
@@ -66,10 +68,10 @@ func Run(ctx context.Context, system *client.System, plan Plan) (Result, error) 
 
 // Send places a load's orders, and does not wait for them.
 func Send(ctx context.Context, system *client.System, plan Plan) (Sent, error) {
-	return send(ctx, system, plan, new(atomic.Int64))
+	return send(ctx, system, plan, &batch{name: rand.Text()})
 }
 
-func send(ctx context.Context, system *client.System, plan Plan, placed *atomic.Int64) (Sent, error) {
+func send(ctx context.Context, system *client.System, plan Plan, b *batch) (Sent, error) {
 	sent := Sent{
 		IDs:      make(pq.StringArray, plan.Orders),
 		Began:    time.Now(),
@@ -84,7 +86,7 @@ func send(ctx context.Context, system *client.System, plan Plan, placed *atomic.
 	if plan.Rate > 0 {
 		count = pacedClients
 	}
-	run, next := rand.Text(), make(chan int)
+	next := make(chan int)
 	clients, ctx := errgroup.WithContext(ctx)
 	for range min(count, plan.Orders) {
 		clients.Go(func() error {
@@ -92,12 +94,12 @@ func send(ctx context.Context, system *client.System, plan Plan, placed *atomic.
 				if plan.Rate == 0 {
 					sent.intended[i] = time.Now()
 				}
-				id, err := Insist(ctx, system, plan.Request(i), run+strconv.Itoa(i))
+				id, err := Insist(ctx, system, plan.Request(i), b.name+strconv.Itoa(i))
 				if err != nil {
 					return err
 				}
 				sent.IDs[i] = string(id)
-				placed.Add(1)
+				b.placed.Add(1)
 			}
 			return nil
 		})
@@ -120,41 +122,19 @@ func send(ctx context.Context, system *client.System, plan Plan, placed *atomic.
 	return sent, interrupted
 }
 
-// Insist places an order as a careful client would: again, with the same key, until it has an answer.
-func Insist(ctx context.Context, system *client.System, request orders.Request, key string) (events.OrderID, error) {
-	var order orders.Order
-	err := Persist(ctx, func() (err error) {
-		order, err = system.Place(ctx, request, key)
-		return err
-	})
-	return order.ID, err
-}
-
-// Persist repeats a call, for up to a minute, while it gets no answer or a 503.
-func Persist(ctx context.Context, call func() error) error {
-	giveUp := time.Now().Add(patience)
-	for {
-		err := call()
-		unanswered := client.Unreachable(err) || httpapi.HasStatus(err, http.StatusServiceUnavailable)
-		if !unanswered || time.Now().After(giveUp) || !reconnect.Pause(ctx, 200*time.Millisecond) {
-			return err
-		}
-	}
-}
-
 // await counts rarely, since counting competes with the work. Times come from the rows afterwards.
-func await(ctx context.Context, system *client.System, plan Plan, began time.Time, placed *atomic.Int64) error {
+func await(ctx context.Context, system *client.System, plan Plan, b *batch) error {
 	moved, done := time.Now(), 0
 	pause := 250 * time.Millisecond
 	for reconnect.Pause(ctx, pause) {
-		accepted, unfinished := int(placed.Load()), 0
+		accepted, unfinished := int(b.placed.Load()), 0
 		if accepted < plan.Orders && plan.Progress == nil {
 			moved = time.Now()
 			continue
 		}
 		if err := Persist(ctx, func() error {
-			const count = `SELECT count(*) FROM orders WHERE sweep_at IS NOT NULL AND created_at >= $1`
-			return system.DB("orders").QueryRowContext(ctx, count, began).Scan(&unfinished)
+			const count = `SELECT count(*) FROM orders WHERE sweep_at IS NOT NULL AND starts_with(idempotency_key, $1)`
+			return system.DB("orders").QueryRowContext(ctx, count, b.name).Scan(&unfinished)
 		}); err != nil {
 			return err
 		}

@@ -3,14 +3,12 @@ package status
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
 	"orderflow/internal/client"
 	"orderflow/internal/manifest"
 	"orderflow/internal/styles"
-	"orderflow/shared/httpapi"
 	"orderflow/shared/outbox"
 	"orderflow/shared/reconnect"
 	"orderflow/shared/runner"
@@ -52,6 +50,8 @@ type Service struct {
 	outbox.Backlog
 	Queued   int64 `json:"queued"`
 	InFlight int64 `json:"in_flight"`
+
+	backlogKnown bool
 }
 
 // Idle says that the service is consuming, and has nothing to consume.
@@ -132,6 +132,7 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 		answers = append(answers, func() {
 			var err error
 			svc.Backlog, err = backlog()
+			svc.backlogKnown = err == nil
 			state.Servers[manifest.Postgres] = state.Servers[manifest.Postgres] && !client.Unreachable(err)
 		})
 		for _, url := range part.URLs {
@@ -167,8 +168,5 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 }
 
 func probe(ctx context.Context, url string) func() (runner.Readiness, error) {
-	return reconnect.Ask(ctx, func(ctx context.Context) (runner.Readiness, error) {
-		request := httpapi.Request{Method: http.MethodGet, Path: "/readyz"}
-		return httpapi.Call[runner.Readiness](ctx, httpapi.Client{URL: url}, request)
-	})
+	return reconnect.Ask(ctx, func(ctx context.Context) (runner.Readiness, error) { return runner.Probe(ctx, url) })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"orderflow/internal/manifest"
 	"orderflow/internal/term"
 )
 
@@ -18,12 +19,7 @@ func (s Stack) Write(out io.Writer) {
 		var dead []string
 		for _, declared := range style.Declarations().Services {
 			svc := system.Services[declared.Name]
-			oldest := "-"
-			if svc.Pending > 0 {
-				oldest = term.Duration(time.Duration(svc.OldestPendingSeconds * float64(time.Second)))
-			}
-			rows = append(rows, []string{"  " + declared.Name, svc.State(), fmt.Sprint(svc.Pending), oldest,
-				fmt.Sprint(svc.Queued + svc.InFlight), fmt.Sprint(svc.Retrying), fmt.Sprint(svc.DeadLetters), svc.URL})
+			rows = append(rows, system.row(declared.Name))
 			if svc.DeadLetters > 0 {
 				dead = append(dead, fmt.Sprintf("%s has %s. An operator must act: "+
 					"see `orderflow dlq list`, mend the cause, then `orderflow dlq replay`.",
@@ -35,7 +31,11 @@ func (s Stack) Write(out io.Writer) {
 			if system.Servers[name] {
 				state = "up"
 			}
-			rows = append(rows, []string{"  " + name, state})
+			row := []string{"  " + name, state}
+			if name == manifest.Gateway {
+				row = append(row, "", "", "", "", "", system.GatewayURL)
+			}
+			rows = append(rows, row)
 		}
 		term.Table(out, rows...)
 		for _, line := range dead {
@@ -46,6 +46,23 @@ func (s Stack) Write(out io.Writer) {
 	if s.ConsoleURL != "" {
 		fmt.Fprintln(out, "console:", s.ConsoleURL)
 	}
+}
+
+// row shows what cannot be read as a question mark, not as zero.
+func (s *System) row(name string) []string {
+	svc := s.Services[name]
+	pending, oldest, queued, retrying, dead := "?", "?", "?", "?", "?"
+	if svc.backlogKnown {
+		pending, oldest = fmt.Sprint(svc.Pending), "-"
+		retrying, dead = fmt.Sprint(svc.Retrying), fmt.Sprint(svc.DeadLetters)
+	}
+	if svc.Pending > 0 {
+		oldest = term.Duration(time.Duration(svc.OldestPendingSeconds * float64(time.Second)))
+	}
+	if up, exists := s.Servers[manifest.Broker]; up || (!exists && svc.backlogKnown) {
+		queued = fmt.Sprint(svc.Queued + svc.InFlight)
+	}
+	return []string{"  " + name, svc.State(), pending, oldest, queued, retrying, dead, svc.URL}
 }
 
 // State is the service's condition in a word.

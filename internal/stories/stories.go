@@ -4,13 +4,12 @@ package stories
 import (
 	"context"
 	"crypto/rand"
-	"net/http"
 
 	"orderflow/internal/client"
 	"orderflow/internal/gateway"
+	"orderflow/internal/trace"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
-	"orderflow/shared/httpapi"
 )
 
 // Story is an order that takes one particular path.
@@ -84,10 +83,19 @@ var (
 func (s Story) Place(ctx context.Context, system *client.System) (events.OrderID, error) {
 	order, err := system.Place(ctx, s.Request, rand.Text())
 	if err == nil && s.Cancel {
-		_, err = system.Cancel(ctx, order.ID)
-		if httpapi.HasStatus(err, http.StatusConflict) {
-			err = nil // it shipped first
-		}
+		err = system.TryToCancel(ctx, order.ID)
 	}
 	return order.ID, err
+}
+
+// Play places the story's order, and returns its trace once nothing of it is left to do.
+func (s Story) Play(ctx context.Context, system *client.System) (*trace.Trace, error) {
+	id, err := s.Place(ctx, system)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := system.Await(ctx, id); err != nil {
+		return nil, err
+	}
+	return trace.Await(ctx, system, id, (*trace.Trace).Settled)
 }

@@ -28,8 +28,8 @@ func TestRolledBackTransactionPublishesNothing(t *testing.T) {
 	}), "duplicate key")
 	require.ErrorContains(t, store.Transact(t.Context(), func(_ context.Context, tx *service.Tx) error {
 		tx.Emit(ping{Name: "fails in the step"})
-		return errors.New("no")
-	}), "no")
+		return errors.New("the step refuses")
+	}), "the step refuses")
 	require.ErrorContains(t, store.Transact(t.Context(), func(_ context.Context, tx *service.Tx) error {
 		tx.Emit(events.PaymentDeclined{})
 		return nil

@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
 	"testing"
@@ -10,6 +11,8 @@ import (
 
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
+	"orderflow/shared/broker"
+	"orderflow/shared/httpapi"
 	"orderflow/shared/postgres"
 	"orderflow/shared/runner"
 )
@@ -49,4 +52,16 @@ func TestMergedStatementsGiveEachStepItsOwnRow(t *testing.T) {
 
 	steps = append(steps, func(postgres.Querier) error { return fmt.Errorf("the cause") })
 	require.EqualError(t, postgres.InTx(t.Context(), db, runSteps), "the cause")
+}
+
+func TestSecondServiceOnOneDatabaseIsRefused(t *testing.T) {
+	p := newPair(t, nil)
+	p.startReceiver()
+	transport, err := broker.New([]string{p.amqpURL}, p.topology)
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
+	defer cancel()
+	require.ErrorContains(t, runner.Run(ctx, p.topology.Services[0], runner.Config{
+		HTTP: httpapi.Config{Listen: "127.0.0.1:0"}, DatabaseURL: p.urls[1], Topology: p.topology, Transport: transport,
+	}), "this database belongs to receiver")
 }
