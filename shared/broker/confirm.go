@@ -29,8 +29,8 @@ type confirming struct {
 	blocked  atomic.Bool
 	largest  atomic.Int64
 
-	mu          sync.Mutex
-	unconfirmed map[string]int // by topic
+	mu     sync.Mutex
+	routes map[string]route // by topic
 }
 
 func (b *Broker) openConfirming() (*confirming, error) {
@@ -44,11 +44,11 @@ func (b *Broker) openConfirming() (*confirming, error) {
 	}
 	closes := s.NotifyClose(make(chan *amqp.Error, 1))
 	c := &confirming{
-		session:     s,
-		topology:    b.topology,
-		returned:    s.NotifyReturn(make(chan amqp.Return, maxReturns)),
-		closed:      sync.OnceValue(func() *amqp.Error { return <-closes }),
-		unconfirmed: map[string]int{},
+		session:  s,
+		topology: b.topology,
+		returned: s.NotifyReturn(make(chan amqp.Return, maxReturns)),
+		closed:   sync.OnceValue(func() *amqp.Error { return <-closes }),
+		routes:   map[string]route{},
 	}
 	alarms := s.connection.NotifyBlocked(make(chan amqp.Blocking, 1))
 	go func() {
@@ -62,11 +62,6 @@ func (b *Broker) openConfirming() (*confirming, error) {
 
 // publish returns nil once the broker has confirmed the message into every subscriber's queue.
 func (c *confirming) publish(topic string, msg amqp.Publishing) error {
-	defer func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.unconfirmed[topic]--
-	}()
 	var confirm *amqp.DeferredConfirmation
 	if err := c.promptly(func() (err error) { confirm, err = c.send(topic, msg); return err }); err != nil {
 		return failure.AsOutage(err)
@@ -85,21 +80,13 @@ func (c *confirming) publish(topic string, msg amqp.Publishing) error {
 func (c *confirming) send(topic string, msg amqp.Publishing) (*amqp.DeferredConfirmation, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unconfirmed[topic]++
 	c.largest.Store(max(c.largest.Load(), int64(len(msg.Body))))
 
 	exchange, subscribers := c.topology.Exchange, c.topology.Subscribers(topic)
 	if len(subscribers) == 1 && topic == c.topology.Queue(subscribers[0].Name) {
 		exchange = "" // a retry goes to the queue that it came from, and no other
-	} else if c.unconfirmed[topic] == 1 {
-		// The broker does not report a lost binding while any other queue takes the message, so
-		// the first of each batch restates them. A missing queue closes the channel instead.
-		for _, subscriber := range subscribers {
-			const noWait = true
-			if err := c.QueueBind(c.topology.Queue(subscriber.Name), topic, exchange, noWait, nil); err != nil {
-				return nil, err
-			}
-		}
+	} else if err := c.secureRoutes(topic, subscribers); err != nil {
+		return nil, err
 	}
 	mandatory := len(subscribers) > 0
 	return c.PublishWithDeferredConfirm(exchange, topic, mandatory, false, msg)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -128,13 +129,8 @@ func TestLostTopologyIsRebuilt(t *testing.T) {
 			p := newPair(t, nil)
 			store := p.startSender()
 			p.startReceiver()
-			// Another queue takes the message too, so the broker has no reason to return it.
-			bystander, err := p.channel.QueueDeclare("", false, true, true, false, nil)
-			require.NoError(t, err)
-			require.NoError(t, p.channel.QueueBind(bystander.Name, "ping", p.topology.Exchange, false, nil))
 			p.emit(store, ping{Name: "before"})
 			p.awaitEffects(1)
-			testbed.Until(t, p.sender, `SELECT published_at IS NOT NULL FROM outbox`)
 			require.NoError(t, lose(p))
 			p.emit(store, ping{Name: "after"})
 			p.awaitEffects(2)
@@ -142,6 +138,28 @@ func TestLostTopologyIsRebuilt(t *testing.T) {
 			require.Zero(t, p.count(p.sender, `outbox WHERE attempts > 0`))
 		})
 	}
+}
+
+func TestLossIsNoticedWhileAnotherQueueTakesTheMessage(t *testing.T) {
+	p := newPair(t, nil)
+	store := p.startSender()
+	p.emit(store, ping{Name: "deleted with the queue"})
+	testbed.Until(t, p.sender, `SELECT published_at IS NOT NULL FROM outbox`)
+	bystander, err := p.channel.QueueDeclare("", false, true, true, false, nil)
+	require.NoError(t, err)
+	require.NoError(t, p.channel.QueueBind(bystander.Name, "ping", p.topology.Exchange, false, nil))
+
+	_, err = p.channel.QueueDelete(p.queue(), false, false, false)
+	require.NoError(t, err)
+	p.emit(store, ping{Name: "straight after the queue went"})
+	testbed.Until(t, p.sender, `SELECT count(published_at) = 2 FROM outbox`)
+	p.startReceiver()
+	p.awaitEffects(1)
+
+	require.NoError(t, p.channel.QueueUnbind(p.queue(), "ping", p.topology.Exchange, nil))
+	time.Sleep(time.Second) // the documented limit
+	p.emit(store, ping{Name: "a second after the binding went"})
+	p.awaitEffects(2)
 }
 
 // Under the race detector this also shows that reconnecting shares nothing unguarded.
