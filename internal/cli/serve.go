@@ -9,6 +9,7 @@ import (
 	"orderflow/internal/serve"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
+	"orderflow/shared/telemetry"
 )
 
 type serveCommand struct {
@@ -22,6 +23,11 @@ func (c *serveCommand) Run(e *env) error {
 		return err
 	}
 	if c.Service == manifest.Console {
+		flush, err := telemetry.Setup(e, c.Service)
+		if err != nil {
+			return err
+		}
+		defer flush()
 		return Target{}.with(e, func(stack *client.Stack, _ []*client.System) error {
 			return console.Run(e, stack, c.HTTP())
 		})
