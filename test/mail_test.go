@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"orderflow/internal/audit"
 	"orderflow/internal/deadletters"
 	"orderflow/internal/stack"
 	"orderflow/internal/testbed"
@@ -75,6 +76,8 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 	require.NoError(t, err)
 	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE failures > 8 AND attempts = 0`)
 
+	require.Equal(t, 1, reported[audit.Report](t, s.on("audit")...).Unfinished, "stored is not sent")
+
 	var mail mailServer
 	mail.listen(t, address)
 	s.traceWhen(id, (*trace.Trace).Settled)
@@ -109,4 +112,5 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 	succeeds(t, s.on("dlq", "replay", "--all")...)
 	testbed.Until(t, db, `SELECT count(sent_at) = 4 FROM emails`)
 	require.EqualValues(t, 6, mail.received.Load())
+	s.passesAudit()
 }

@@ -57,6 +57,7 @@ func anyUnfinished(ctx context.Context, systems []*client.System) bool {
 }
 
 func (r *Report) audit(ctx context.Context, system *client.System, expect Expectation) error {
+	awaitShelves := reconnect.Ask(ctx, func(ctx context.Context) ([]string, error) { return wrongShelves(ctx, system) })
 	inDoubt := doubts{report: r, system: system}
 	err := scan(ctx, system, nil, func(f Facts) error {
 		if f.Status != "" {
@@ -76,5 +77,9 @@ func (r *Report) audit(ctx context.Context, system *client.System, expect Expect
 		return backlog.DeadLetters, err
 	})
 	r.DeadLetters += dead
-	return errors.Join(err, inDoubt.settle(ctx), r.judgeStock(ctx, system))
+	shelves, shelvesErr := awaitShelves()
+	for _, detail := range shelves {
+		r.Add(WrongStock, "", "%s", detail)
+	}
+	return errors.Join(err, shelvesErr, inDoubt.settle(ctx))
 }

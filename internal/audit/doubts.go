@@ -20,7 +20,7 @@ type doubts struct {
 	report              *Report
 	system              *client.System
 	unknown, unfinished pq.StringArray
-	// inFlight is set once a whole chunk was found moving. So are the younger orders behind it.
+	// inFlight is set once a whole chunk was found moving, in a backlog. The younger orders are behind it.
 	inFlight bool
 }
 
@@ -68,6 +68,6 @@ func (d *doubts) settleUnfinished(ctx context.Context) error {
 	}
 	d.unfinished = nil
 	err := d.report.judgeUnfinished(ctx, d.system, ids)
-	d.inFlight = d.report.Counts[Stuck] == stuckBefore && !status.ReadSystem(ctx, d.system).Idle()
+	d.inFlight = d.report.Counts[Stuck] == stuckBefore && status.ReadSystem(ctx, d.system).UnderWay() >= chunkSize
 	return err
 }

@@ -64,7 +64,13 @@ var sources = []source{
 	},
 	{
 		part: "notifications", key: "order_id",
-		query:  `SELECT order_id, array_agg(kind) FROM emails WHERE %s GROUP BY 1 ORDER BY 1`,
+		// An e-mail is stored before it is sent. It does not count while its sending is under way or parked.
+		query: `
+			SELECT order_id, array_agg(kind) FROM emails
+			WHERE %s AND coalesce(sending_until < now(), true) AND NOT EXISTS (
+				SELECT FROM outbox WHERE aggregate = order_id::text AND type = kind AND sent_at IS NULL
+					AND NOT EXISTS (SELECT FROM inbox WHERE event_id = outbox.event_id))
+			GROUP BY 1 ORDER BY 1`,
 		fields: func(f *Facts) []any { return []any{&f.Emails} },
 	},
 }
@@ -74,7 +80,8 @@ type cursor struct {
 	source
 	rows *sql.Rows
 	id   events.OrderID
-	skip []any
+	// idOnly scans a row without converting its other columns.
+	idOnly []any
 }
 
 func (c *cursor) advance() error {
@@ -82,7 +89,7 @@ func (c *cursor) advance() error {
 	if !c.rows.Next() {
 		return c.rows.Err()
 	}
-	return c.rows.Scan(append([]any{&c.id}, c.skip...)...)
+	return c.rows.Scan(c.idOnly...)
 }
 
 // scan merges the sources, holding one row of each, and calls visit for each of the ids, or for
@@ -101,7 +108,11 @@ func scan(ctx context.Context, system *client.System, ids pq.StringArray, visit 
 			return fmt.Errorf("reading %s: %w", s.part, err)
 		}
 		defer rows.Close()
-		c := &cursor{source: s, rows: rows, skip: s.fields(&Facts{})}
+		c := &cursor{source: s, rows: rows}
+		c.idOnly = []any{&c.id}
+		for range s.fields(&Facts{}) {
+			c.idOnly = append(c.idOnly, new(any))
+		}
 		cursors = append(cursors, c)
 		if err := c.advance(); err != nil {
 			return fmt.Errorf("reading %s: %w", s.part, err)

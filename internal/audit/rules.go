@@ -78,8 +78,8 @@ func (r *Report) judge(f Facts) {
 	}
 }
 
-// judgeStock checks, in one snapshot, that each shelf has lost exactly what was shipped from it.
-func (r *Report) judgeStock(ctx context.Context, system *client.System) error {
+// wrongShelves describes, from one snapshot, each shelf that has not lost exactly what was shipped from it.
+func wrongShelves(ctx context.Context, system *client.System) ([]string, error) {
 	wrong, err := postgres.All(ctx, system.DB("fulfillment"), postgres.Column[string], `
 		SELECT format('%s: %s supplied, %s shipped, but %s available', sku, supplied, coalesce(shipped, 0), available)
 		FROM stock FULL JOIN (
@@ -89,10 +89,7 @@ func (r *Report) judgeStock(ctx context.Context, system *client.System) error {
 		) s USING (sku)
 		WHERE available < 0 OR supplied - coalesce(shipped, 0) IS DISTINCT FROM available OR available IS NULL`)
 	if err != nil && !client.NeverStarted(err) {
-		return fmt.Errorf("reading fulfillment: %w", err)
+		return nil, fmt.Errorf("reading fulfillment: %w", err)
 	}
-	for _, detail := range wrong {
-		r.Add(WrongStock, "", "%s", detail)
-	}
-	return nil
+	return wrong, nil
 }

@@ -67,6 +67,14 @@ func (s *System) Idle() bool {
 	return s.Ready
 }
 
+// UnderWay counts the messages that will move without an operator.
+func (s *System) UnderWay() (messages int64) {
+	for _, svc := range s.Services {
+		messages += svc.Pending + svc.Retrying + svc.Queued + svc.InFlight
+	}
+	return messages
+}
+
 // Read asks every part at once.
 func Read(ctx context.Context, stack *client.Stack, systems []*client.System) Stack {
 	state := Stack{

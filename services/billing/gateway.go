@@ -2,16 +2,24 @@ package billing
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
 	"orderflow/shared/events"
+	"orderflow/shared/failure"
 	"orderflow/shared/httpapi"
 )
 
 const gatewayTimeout = 10 * time.Second
+
+// aboutTheGateway lists the refusals that no order is to blame for: of our token, of our rate, or by a proxy.
+var aboutTheGateway = []int{
+	http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests,
+	http.StatusBadGateway, http.StatusGatewayTimeout,
+}
 
 // Gateway is a card processor. A call repeated with the same key must not move money again. An
 // error means that the outcome is unknown; a decline is an Answer.
@@ -57,6 +65,9 @@ func (g HTTPGateway) post(ctx context.Context, request httpapi.Request, expected
 	answer, err := httpapi.Call[Answer](ctx, httpapi.Client(g), request)
 	if err == nil && !slices.Contains(expected, answer.Status) {
 		err = fmt.Errorf("unexpected status %q", answer.Status)
+	}
+	if problem, ok := errors.AsType[*httpapi.Problem](err); ok && slices.Contains(aboutTheGateway, problem.Status) {
+		err = failure.AsOutage(err)
 	}
 	if err != nil {
 		return answer, fmt.Errorf("gateway %s: %w", request.Path, err)

@@ -46,12 +46,13 @@ func ParseQuery(status, limit, cursor string) (q Query, err error) {
 
 // List reads orders newest first, which for UUIDv7 is the order of their ids.
 func List(ctx context.Context, db service.Querier, q Query) (Page, error) {
-	filter := `status = $1`
+	// Only the index on (status, id) gives this order. With status = $1 the planner may walk all ids instead.
+	filter := `status >= $1 AND (status, id) < ($1, $2) ORDER BY status DESC, id DESC`
 	if q.Status == "" {
-		filter = `$1 = ''`
+		filter = `$1 = '' AND id < $2 ORDER BY id DESC`
 	}
 	found, err := postgres.All(ctx, db, (*Order).fields, `
-		SELECT `+orderColumns+` FROM orders WHERE `+filter+` AND id < $2 ORDER BY id DESC LIMIT $3`,
+		SELECT `+orderColumns+` FROM orders WHERE `+filter+` LIMIT $3`,
 		q.Status, q.Cursor, q.Limit+1)
 	if len(found) > q.Limit {
 		return Page{found[:q.Limit], string(found[q.Limit-1].ID)}, err

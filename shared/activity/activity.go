@@ -40,6 +40,7 @@ func (t transport) Subscriber() message.Subscriber {
 		if err != nil {
 			return err
 		}
+		defer t.db.Close()
 		// An activity may outlive its worker, so it never writes to out itself.
 		called, stopped := make(chan *message.Message), make(chan error)
 		go func() { stopped <- t.serve(ctx, queue, called) }()

@@ -95,7 +95,7 @@ func (d *decoder) insert(values []*pglogrepl.TupleDataColumn) (_ change, err err
 		case "event_id":
 			row.EventID = string(text)
 		case "type":
-			row.Topic = string(text)
+			row.Type = string(text)
 		case "payload":
 			row.Body = append(row.Body, text...) // the connection reuses its buffer
 		case "queue", "published_at":

@@ -23,7 +23,9 @@ const (
 
 // Outbox is one service's outbox table.
 type Outbox struct {
-	DB    *sql.DB
+	DB *sql.DB
+	// Queue is the service's own, to which received messages return.
+	Queue string
 	Retry Retry
 	// Failed, if set, hears of every failed try.
 	Failed func(Failure)
@@ -32,8 +34,8 @@ type Outbox struct {
 }
 
 // New returns the outbox in db.
-func New(db *sql.DB, retry Retry) *Outbox {
-	return &Outbox{DB: db, Retry: retry, wakeup: postgres.NewWakeup()}
+func New(db *sql.DB, queue string, retry Retry) *Outbox {
+	return &Outbox{DB: db, Queue: queue, Retry: retry, wakeup: postgres.NewWakeup()}
 }
 
 // Write publishes events on the business transaction, through Watermill's SQL publisher.
@@ -63,8 +65,9 @@ func Write(tx *sql.Tx, envelopes []events.Envelope[events.Event]) error {
 	return nil
 }
 
-// Forward runs Watermill's forwarder from the outbox's rows to a publisher, until ctx ends.
-// Publish must return nil only once the message is safe in every subscriber's queue.
+// Forward runs Watermill's forwarder from the outbox's rows to a publisher, until ctx ends. The rows
+// are claimed in poll.go, and marked in send.go. Publish must return nil only once the message is safe
+// in every subscriber's queue.
 func Forward(ctx context.Context, rows message.Subscriber, to message.Publisher, logger watermill.LoggerAdapter) error {
 	f, err := forwarder.NewForwarder(rows, to, logger, forwarder.Config{
 		ForwarderTopic: forwarderTopic,

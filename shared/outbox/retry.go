@@ -45,9 +45,9 @@ type Failure struct {
 }
 
 // Park stores a message that could not be handled, so that it can be acknowledged and holds no
-// consumer. The forwarder returns it to queue when its retry is due. Copies of one message share
+// consumer. The forwarder returns it to the queue when its retry is due. Copies of one message share
 // a row, and so their attempts.
-func (o *Outbox) Park(queue string, body []byte, cause error) error {
+func (o *Outbox) Park(body []byte, cause error) error {
 	envelope, _ := events.Open(body) // what cannot be read is parked without a name
 	return postgres.InTx(context.Background(), o.DB, func(tx *sql.Tx) error {
 		var seq int64
@@ -56,7 +56,7 @@ func (o *Outbox) Park(queue string, body []byte, cause error) error {
 			INSERT INTO outbox (event_id, aggregate, type, received, queue)
 			VALUES ($1, $2, $3, coalesce($4::bytea, ''), $5)
 			ON CONFLICT (sha256(received)) WHERE received IS NOT NULL DO UPDATE SET published_at = NULL
-			RETURNING seq`, envelope.ID, envelope.Subject, envelope.Type, body, queue).Scan(&seq)
+			RETURNING seq`, envelope.ID, envelope.Subject, envelope.Type, body, o.Queue).Scan(&seq)
 		if err != nil {
 			return err
 		}

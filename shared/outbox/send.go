@@ -22,15 +22,16 @@ const SeqKey = "outbox_seq"
 type Row struct {
 	Seq     int64
 	EventID string
-	// Topic is the event's type or, for a received message, its queue.
-	Topic string
-	Body  []byte
+	Type    string
+	// Received says that the service could not handle this message, rather than that it emitted it.
+	Received bool
+	Body     []byte
 
 	// err is the publisher's answer.
 	err error
 }
 
-func (r *Row) fields() []any { return []any{&r.Seq, &r.EventID, &r.Topic, &r.Body} }
+func (r *Row) fields() []any { return []any{&r.Seq, &r.EventID, &r.Type, &r.Received, &r.Body} }
 
 // Send forwards one batch, marks the rows that were confirmed, and returns the batch's size. A row
 // that was refused spends an attempt. Rows that met an outage stay as they were, and it is returned.
@@ -42,7 +43,7 @@ func (o *Outbox) Send(out chan<- *message.Message, batch Batch) (size int, _ err
 			return err
 		}
 		size = len(rows)
-		if err := handOver(rows, out); err != nil {
+		if err := o.handOver(rows, out); err != nil {
 			return err
 		}
 		var confirmed pq.Int64Array
@@ -69,13 +70,17 @@ func (o *Outbox) Send(out chan<- *message.Message, batch Batch) (size int, _ err
 type rowKey struct{}
 
 // handOver gives all rows to the forwarder at once, so that their confirms overlap, and waits for them.
-func handOver(rows []Row, out chan<- *message.Message) error {
+func (o *Outbox) handOver(rows []Row, out chan<- *message.Message) error {
 	messages := make([]*message.Message, len(rows))
 	for i := range rows {
 		row := &rows[i]
 		row.err = errors.New("the publisher gave no answer") // stands if it panics
+		topic := row.Type
+		if row.Received {
+			topic = o.Queue
+		}
 		metadata := message.Metadata{SeqKey: strconv.FormatInt(row.Seq, 10)}
-		body, err := json.Marshal(parcel{row.Topic, row.EventID, row.Body, metadata})
+		body, err := json.Marshal(parcel{topic, row.EventID, row.Body, metadata})
 		if err != nil {
 			return err
 		}

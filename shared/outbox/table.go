@@ -28,7 +28,8 @@ func Own(ctx context.Context, db postgres.Querier, service string) error {
 		ON CONFLICT (only_row) DO UPDATE SET service = outbox_owner.service -- changes nothing, but returns the row
 		RETURNING service`, service).Scan(&owner)
 	if err == nil && owner != service {
-		return fmt.Errorf("this database belongs to %s: give %s an empty one of its own", owner, service)
+		return fmt.Errorf("this database belongs to %s, says its table outbox_owner: give %s one of its own",
+			owner, service)
 	}
 	return err
 }

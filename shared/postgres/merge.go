@@ -26,6 +26,10 @@ type Merger interface {
 }
 
 // Merged returns the Statement for one key, whose other parameters are args.
+//
+// Other steps run between a step's Statements, in the same transaction, so FOR UPDATE does not keep
+// them out. Only events with one subject are kept apart. Change a row that several subjects or
+// requests share, such as a shelf, in a single statement.
 func Merged[Key ~string](db Querier, query string, key Key, args ...any) *Statement {
 	return &Statement{db: db, query: query, key: string(key), args: append([]any{string(key)}, args...)}
 }

@@ -26,7 +26,7 @@ func (p *process) consume(ctx context.Context, subscriber message.Subscriber, lo
 		p.inTransaction,                 // decode, call outside, then BEGIN ... COMMIT around the rest
 		inbox.Deduplicator().Middleware, // an event that this handler has seen stops here
 	)
-	router.AddConsumerHandler(p.service.Name, p.Topology.Queue(p.service.Name), subscriber, runStep)
+	router.AddConsumerHandler(p.service.Name, p.outbox.Queue, subscriber, runStep)
 	return router.Run(ctx)
 }
 
@@ -35,6 +35,13 @@ type stepKey struct{}
 // runStep is the end of the chain: the business step, bound to its transaction by inTransaction.
 func runStep(msg *message.Message) error { return msg.Context().Value(stepKey{}).(func() error)() }
 
+// inTransaction takes a message through three stages:
+//
+//  1. Here, with no transaction open, it is decoded, and the handler makes any outside call. Copies
+//     get this far too.
+//  2. It waits for a transaction, which it shares with the other messages that are waiting.
+//  3. On that transaction's goroutine, fill calls run: the deduplicator, and then the step. If the
+//     group fails, run is called again in a transaction of its own.
 func (p *process) inTransaction(next message.HandlerFunc) message.HandlerFunc {
 	return func(msg *message.Message) (_ []*message.Message, err error) {
 		envelope, handler, event, err := p.decode(msg.Payload)

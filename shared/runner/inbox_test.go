@@ -161,6 +161,15 @@ func TestAttemptsSurviveARestartAndReplayIsSafeTwice(t *testing.T) {
 	p.awaitEffects(1)
 }
 
+func TestRetryReturnsToTheQueueThatTheServiceHasNow(t *testing.T) {
+	p := newPair(t, nil)
+	testbed.Exec(t, p.receiver, `
+		INSERT INTO outbox (event_id, aggregate, type, received, queue) VALUES ('1', 'a', 'ping', $1, 'old.receiver')`,
+		envelope("1", "a"))
+	p.startReceiver()
+	p.awaitEffects(1)
+}
+
 func TestPruningSparesWhatIsPendingOrDead(t *testing.T) {
 	p := newPair(t, nil)
 	p.retention = 200 * time.Millisecond

@@ -14,7 +14,6 @@ import (
 // retryLater acknowledges a failed message once it is parked in the outbox. If the database is
 // away too, the message is simply held: neither lost, nor spinning, nor spending attempts.
 func (p *process) retryLater(running context.Context) message.HandlerMiddleware {
-	queue := p.Topology.Queue(p.service.Name)
 	return func(next message.HandlerFunc) message.HandlerFunc {
 		return func(msg *message.Message) ([]*message.Message, error) {
 			p.inFlight.Add(1)
@@ -26,7 +25,7 @@ func (p *process) retryLater(running context.Context) message.HandlerMiddleware 
 				if cause == nil {
 					return nil
 				}
-				if err := p.outbox.Park(queue, msg.Payload, cause); err != nil {
+				if err := p.outbox.Park(msg.Payload, cause); err != nil {
 					return errors.Join(cause, err)
 				}
 				if failure.KindOf(cause) == failure.Outage {

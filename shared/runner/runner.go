@@ -39,7 +39,7 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 		return err
 	}
 	p := &process{Config: config.withDefaults(), service: svc}
-	p.outbox = outbox.New(db, outbox.Retry{Base: p.RetryBase})
+	p.outbox = outbox.New(db, p.Topology.Queue(svc.Name), outbox.Retry{Base: p.RetryBase})
 	p.observer = telemetry.NewObserver(svc, db, config.Transport.Depths)
 	p.outbox.Failed = p.observer.Failed
 	p.store = newStore(svc, p.outbox, p.observer)

@@ -33,7 +33,8 @@ type cause struct {
 	handler  service.Handler
 }
 
-// fill is the transaction that the whole project is about.
+// fill is the transaction that the whole project is about. Its group is the steps that were waiting:
+// just one, unless the service is busy.
 func (s *store) fill(tx *sql.Tx, group []*work) error {
 	slices.SortStableFunc(group, func(a, b *work) int { return strings.Compare(a.subject(), b.subject()) })
 

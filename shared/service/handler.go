@@ -31,8 +31,8 @@ func On[E events.Event](name string, handle func(context.Context, *Tx, E) error,
 }
 
 // OnCalling declares a handler that calls outside. prepare reads the state and makes the call; the
-// step that it returns checks the state again and commits. A crash between the two repeats the
-// call, so the call must be idempotent.
+// step that it returns checks the state again and commits. prepare runs for every copy of an event,
+// ahead of the deduplicator, so the call must be idempotent.
 func OnCalling[E events.Event](name string, prepare Prepare[E], emits ...events.Event) Handler {
 	return declare(name, emits, prepare)
 }
