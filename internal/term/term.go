@@ -47,11 +47,16 @@ func Clean(text string) string {
 func Table(out io.Writer, rows ...[]string) {
 	var aligned strings.Builder
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	width := 0
+	for _, row := range rows {
+		width = max(width, len(row))
+	}
 	for _, row := range rows {
 		for _, cell := range row {
 			fmt.Fprint(columns, Clean(cell), "\t")
 		}
-		fmt.Fprintln(columns)
+		// Without its empty cells, a short row would end the columns to its right.
+		fmt.Fprintln(columns, strings.Repeat("\t", width-len(row)))
 	}
 	_ = columns.Flush() // into memory
 	for line := range strings.Lines(aligned.String()) {
