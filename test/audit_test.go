@@ -86,6 +86,19 @@ func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
 	s.passesAudit()
 }
 
+func TestStuckOrderIsFoundBehindManyDeadLetters(t *testing.T) {
+	s := open(t, stack.Options{Settings: quickRetries})
+	const parked = 200 // as many as the audit looks at in one go
+	for range parked {
+		s.place("tok_refund_fails", "poster")
+	}
+	testbed.Until(t, s.DB("billing"), `SELECT count(*) = $1 FROM outbox WHERE dead_at IS NOT NULL`, parked)
+	stuck := s.place("tok_ok", "book")
+	s.traceWhen(stuck, (*trace.Trace).Settled)
+	testbed.Exec(t, s.DB("orders"), `UPDATE orders SET status = 'paid' WHERE id = $1`, stuck)
+	fails(t, 1, "guarantee 1, stuck: "+string(stuck), s.on("audit")...)
+}
+
 func (s shop) channel() *amqp.Channel {
 	connection, err := amqp.Dial(s.Local.Settings.AMQPURL[0])
 	require.NoError(s.t, err)

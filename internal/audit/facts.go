@@ -101,7 +101,7 @@ func scan(ctx context.Context, system *client.System, ids pq.StringArray, visit 
 		if ids != nil {
 			query, args = fmt.Sprintf(s.query, s.key+" = ANY ($1)"), []any{ids}
 		}
-		rows, err := system.DB(s.part).QueryContext(ctx, query, args...)
+		rows, err := system.DB(s.part).QueryContext(ctx, query, args...) //nolint:rowserrcheck // advance does
 		if client.NeverStarted(err) {
 			continue
 		} else if err != nil {
