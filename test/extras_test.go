@@ -126,12 +126,16 @@ func TestPrometheusFiresTheLagAlertAndClearsIt(t *testing.T) {
 	testbed.Eventually(t, "the alert clears", func() bool { return !yields(firing) })
 }
 
+func startMailpit(t *testing.T, flags ...string) (smtpAddress, webURL string) {
+	smtp, web := testbed.Address(t), testbed.Address(t)
+	server(t, "http://"+web+"/readyz", testbed.Program(t, mailpit), append(flags, "--smtp", smtp, "--listen", web,
+		"--database", filepath.Join(t.TempDir(), "mail.db"), "--disable-version-check", "--smtp-disable-rdns")...)
+	return smtp, "http://" + web
+}
+
 func TestMailpitGetsTheTextIntact(t *testing.T) {
-	smtp, web := testbed.Address(t), "http://"+testbed.Address(t)
+	smtp, web := startMailpit(t)
 	s := open(t, stack.Options{Settings: serve.Settings{SMTPURL: "smtp://" + smtp}})
-	server(t, web+"/readyz", testbed.Program(t, mailpit),
-		"--smtp", smtp, "--listen", strings.TrimPrefix(web, "http://"),
-		"--database", filepath.Join(t.TempDir(), "mail.db"), "--disable-version-check", "--smtp-disable-rdns")
 	request := stories.Ships.Request
 	request.CustomerEmail = "zoë@example.com"
 	request.ShippingAddress = "東京都 1-2-3, Straße 4, شارع ٥ 🏠\n.\nSubject: <b>not a header</b>"
