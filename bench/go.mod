@@ -8,10 +8,11 @@ require (
 	github.com/ThreeDotsLabs/watermill-sql/v3 v3.1.0
 	github.com/alecthomas/kong v1.17.0
 	github.com/google/uuid v1.6.0
-	github.com/labstack/echo/v4 v4.16.6
 	github.com/prometheus/procfs v0.23.0
 	orderflow v0.0.0
 )
+
+require github.com/labstack/echo/v4 v4.16.6 // indirect
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
