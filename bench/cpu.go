@@ -1,8 +1,8 @@
 package main
 
 import (
-	"orderflow/internal/manifest"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/manifest"
 )
 
 // cpuTime is in milliseconds.

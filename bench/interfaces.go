@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"orderflow/internal/load"
+	"orderflow/internal/experiment/load"
 	"orderflow/shared/reconnect"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"orderflow/internal/machine"
-	"orderflow/internal/serve"
+	"orderflow/internal/experiment/machine"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/serve"
 )
 
 // contender is orderflow with some settings, or a peer at some concurrency.

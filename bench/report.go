@@ -5,9 +5,9 @@ import (
 	"os"
 	"slices"
 
-	"orderflow/internal/chart"
-	"orderflow/internal/load"
-	"orderflow/internal/term"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/chart"
+	"orderflow/internal/experiment/load"
 )
 
 type raceResult struct {

@@ -8,13 +8,13 @@ import (
 	"strconv"
 	"time"
 
-	"orderflow/internal/audit"
-	"orderflow/internal/client"
-	"orderflow/internal/load"
+	"orderflow/internal/experiment/load"
+	"orderflow/internal/inspect/audit"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/inspect/status"
 	"orderflow/internal/stack"
-	"orderflow/internal/status"
+	"orderflow/internal/stack/supervise"
 	"orderflow/internal/styles"
-	"orderflow/internal/supervise"
 	"orderflow/shared/reconnect"
 )
 

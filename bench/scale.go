@@ -6,11 +6,11 @@ import (
 	"os"
 	"time"
 
-	"orderflow/internal/client"
-	"orderflow/internal/load"
-	"orderflow/internal/manifest"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/load"
+	"orderflow/internal/inspect/client"
 	"orderflow/internal/stack"
-	"orderflow/internal/term"
+	"orderflow/internal/stack/manifest"
 	"orderflow/shared/reconnect"
 )
 

@@ -8,11 +8,11 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/audit"
-	"orderflow/internal/manifest"
+	"orderflow/internal/inspect/audit"
+	"orderflow/internal/inspect/trace"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/manifest"
 	"orderflow/internal/testbed"
-	"orderflow/internal/trace"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 )

@@ -18,9 +18,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/manifest"
-	"orderflow/internal/programs"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/stack/programs"
 	"orderflow/internal/styles"
 	"orderflow/internal/testbed"
 )

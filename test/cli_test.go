@@ -13,12 +13,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/demo"
-	"orderflow/internal/load"
+	"orderflow/internal/experiment/demo"
+	"orderflow/internal/experiment/load"
+	"orderflow/internal/inspect/status"
+	"orderflow/internal/inspect/trace"
 	"orderflow/internal/stack"
-	"orderflow/internal/status"
 	"orderflow/internal/testbed"
-	"orderflow/internal/trace"
 	"orderflow/services/orders"
 )
 

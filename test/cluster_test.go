@@ -12,11 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"orderflow/internal/load"
-	"orderflow/internal/serve"
-	"orderflow/internal/servers"
+	"orderflow/internal/experiment/load"
 	"orderflow/internal/stack"
-	"orderflow/internal/supervise"
+	"orderflow/internal/stack/serve"
+	"orderflow/internal/stack/servers"
+	"orderflow/internal/stack/supervise"
 	"orderflow/internal/testbed"
 )
 

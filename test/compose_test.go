@@ -11,10 +11,10 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/manifest"
-	"orderflow/internal/servers"
+	"orderflow/internal/inspect/status"
 	"orderflow/internal/stack"
-	"orderflow/internal/status"
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/stack/servers"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 )

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/flow"
+	"orderflow/internal/inspect/flow"
 	"orderflow/internal/styles"
 	"orderflow/internal/testbed"
 	"orderflow/shared/events"

@@ -18,10 +18,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"orderflow/internal/audit"
-	"orderflow/internal/client"
+	"orderflow/internal/experiment/stories"
+	"orderflow/internal/inspect/audit"
+	"orderflow/internal/inspect/client"
 	"orderflow/internal/stack"
-	"orderflow/internal/stories"
 	"orderflow/internal/styles"
 	"orderflow/internal/testbed"
 	"orderflow/services/billing"

@@ -10,11 +10,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/audit"
-	"orderflow/internal/deadletters"
+	"orderflow/internal/inspect/audit"
+	"orderflow/internal/inspect/deadletters"
+	"orderflow/internal/inspect/trace"
 	"orderflow/internal/stack"
 	"orderflow/internal/testbed"
-	"orderflow/internal/trace"
 	"orderflow/services/orders"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/supervise"
+	"orderflow/internal/stack/supervise"
 	"orderflow/shared/runner"
 )
 

@@ -7,12 +7,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/load"
-	"orderflow/internal/manifest"
-	"orderflow/internal/programs"
-	"orderflow/internal/serve"
-	"orderflow/internal/servers"
+	"orderflow/internal/experiment/load"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/stack/programs"
+	"orderflow/internal/stack/serve"
+	"orderflow/internal/stack/servers"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 )

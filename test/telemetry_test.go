@@ -15,7 +15,7 @@ import (
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
 
-	"orderflow/internal/deadletters"
+	"orderflow/internal/inspect/deadletters"
 	"orderflow/internal/stack"
 	"orderflow/internal/testbed"
 )

@@ -20,9 +20,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/serve"
-	"orderflow/internal/servers"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/serve"
+	"orderflow/internal/stack/servers"
 	"orderflow/internal/testbed"
 	"orderflow/services/notifications"
 )

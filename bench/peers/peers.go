@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"orderflow/internal/standin"
+	"orderflow/internal/experiment/standin"
 	"orderflow/shared/events"
 	"orderflow/shared/inbox"
 	"orderflow/shared/postgres"

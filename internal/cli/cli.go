@@ -13,8 +13,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"orderflow/internal/client"
-	"orderflow/internal/term"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/inspect/client"
 )
 
 type commands struct {

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"orderflow/internal/client"
-	"orderflow/internal/deadletters"
-	"orderflow/internal/term"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/inspect/deadletters"
 )
 
 type dlqCommand struct {

@@ -9,15 +9,15 @@ import (
 	"net/http"
 	"time"
 
-	"orderflow/internal/chaos"
-	"orderflow/internal/client"
-	"orderflow/internal/load"
-	"orderflow/internal/manifest"
-	"orderflow/internal/serve"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/chaos"
+	"orderflow/internal/experiment/load"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/inspect/status"
 	"orderflow/internal/stack"
-	"orderflow/internal/status"
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/stack/serve"
 	"orderflow/internal/styles"
-	"orderflow/internal/term"
 	"orderflow/shared/httpapi"
 )
 

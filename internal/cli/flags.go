@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 
-	"orderflow/internal/client"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/inspect/client"
 	"orderflow/internal/styles"
-	"orderflow/internal/term"
 )
 
 // Output is the flag of every command that reports.

@@ -5,13 +5,13 @@ import (
 	"io"
 	"time"
 
-	"orderflow/internal/audit"
-	"orderflow/internal/client"
-	"orderflow/internal/flow"
-	"orderflow/internal/status"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/inspect/audit"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/inspect/flow"
+	"orderflow/internal/inspect/status"
+	"orderflow/internal/inspect/trace"
 	"orderflow/internal/styles"
-	"orderflow/internal/term"
-	"orderflow/internal/trace"
 	"orderflow/services/orders"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"orderflow/internal/client"
-	"orderflow/internal/term"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/inspect/client"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"orderflow/internal/client"
-	"orderflow/internal/stories"
+	"orderflow/internal/experiment/stories"
+	"orderflow/internal/inspect/client"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"

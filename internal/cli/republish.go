@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"orderflow/internal/client"
+	"orderflow/internal/inspect/client"
 	"orderflow/shared/outbox"
 )
 

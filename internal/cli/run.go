@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"orderflow/internal/client"
-	"orderflow/internal/demo"
-	"orderflow/internal/programs"
-	"orderflow/internal/serve"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/demo"
+	"orderflow/internal/inspect/client"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/programs"
+	"orderflow/internal/stack/serve"
 	"orderflow/internal/styles"
-	"orderflow/internal/term"
 )
 
 // start brings a stack up for the time of use.

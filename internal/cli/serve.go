@@ -3,10 +3,10 @@ package cli
 import (
 	"net"
 
-	"orderflow/internal/client"
 	"orderflow/internal/console"
-	"orderflow/internal/manifest"
-	"orderflow/internal/serve"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/stack/serve"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
 	"orderflow/shared/telemetry"

@@ -9,14 +9,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"orderflow/internal/client"
-	"orderflow/internal/compare"
-	"orderflow/internal/lab"
-	"orderflow/internal/programs"
-	"orderflow/internal/serve"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/compare"
+	"orderflow/internal/experiment/lab"
+	"orderflow/internal/inspect/client"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/programs"
+	"orderflow/internal/stack/serve"
 	"orderflow/internal/styles"
-	"orderflow/internal/term"
 	"orderflow/shared/httpapi"
 )
 

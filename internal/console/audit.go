@@ -9,8 +9,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/audit"
-	"orderflow/internal/client"
+	"orderflow/internal/inspect/audit"
+	"orderflow/internal/inspect/client"
 )
 
 // Above this many outbox rows an audit costs enough that it runs only on request.

@@ -17,10 +17,10 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"orderflow/internal/client"
-	"orderflow/internal/diagram"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/inspect/diagram"
 	"orderflow/internal/styles"
-	"orderflow/internal/term"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"

@@ -6,8 +6,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/deadletters"
-	"orderflow/internal/term"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/inspect/deadletters"
 )
 
 const lettersForEachService = 200

@@ -10,8 +10,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/client"
-	"orderflow/internal/status"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/inspect/status"
 	"orderflow/internal/styles"
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"

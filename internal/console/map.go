@@ -7,9 +7,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/flow"
-	"orderflow/internal/manifest"
-	"orderflow/internal/stories"
+	"orderflow/internal/experiment/stories"
+	"orderflow/internal/inspect/flow"
+	"orderflow/internal/stack/manifest"
 	"orderflow/internal/styles"
 	"orderflow/shared/service"
 )

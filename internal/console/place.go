@@ -9,8 +9,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/client"
-	"orderflow/internal/stories"
+	"orderflow/internal/experiment/stories"
+	"orderflow/internal/inspect/client"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"

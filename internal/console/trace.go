@@ -5,10 +5,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/client"
-	"orderflow/internal/stories"
-	"orderflow/internal/term"
-	"orderflow/internal/trace"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/stories"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/inspect/trace"
 	"orderflow/services/notifications"
 	"orderflow/shared/httpapi"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/manifest"
+	"orderflow/internal/stack/manifest"
 	"orderflow/internal/styles"
 	"orderflow/shared/httpapi"
 )

@@ -14,8 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"orderflow/internal/client"
-	"orderflow/internal/manifest"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/stack/manifest"
 	"orderflow/shared/outbox"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"orderflow/internal/cli/term"
 	"orderflow/internal/styles"
-	"orderflow/internal/term"
 )
 
 // mergedLog turns the services' JSON lines into one readable account of the event flow.

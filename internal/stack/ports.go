@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"time"
 
-	"orderflow/internal/servers"
+	"orderflow/internal/stack/servers"
 )
 
 // checkPorts gives the parts of a stack that was just killed a moment to let go.

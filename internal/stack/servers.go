@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"orderflow/internal/servers"
+	"orderflow/internal/stack/servers"
+	"orderflow/internal/stack/supervise"
 	"orderflow/internal/styles"
-	"orderflow/internal/supervise"
 	"orderflow/shared/broker"
 	"orderflow/shared/postgres"
 )

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"orderflow/internal/manifest"
-	"orderflow/internal/servers"
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/stack/servers"
+	"orderflow/internal/stack/supervise"
 	"orderflow/internal/styles"
-	"orderflow/internal/supervise"
 	"orderflow/shared/runner"
 )
 

@@ -12,12 +12,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"orderflow/internal/client"
-	"orderflow/internal/manifest"
-	"orderflow/internal/serve"
-	"orderflow/internal/servers"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/stack/serve"
+	"orderflow/internal/stack/servers"
+	"orderflow/internal/stack/supervise"
 	"orderflow/internal/styles"
-	"orderflow/internal/supervise"
 )
 
 // Options describe a stack. The zero value is a throw-away choreography on free ports.

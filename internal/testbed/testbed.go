@@ -17,11 +17,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/client"
-	"orderflow/internal/programs"
-	"orderflow/internal/serve"
-	"orderflow/internal/servers"
+	"orderflow/internal/inspect/client"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/programs"
+	"orderflow/internal/stack/serve"
+	"orderflow/internal/stack/servers"
 	"orderflow/internal/styles"
 	"orderflow/shared/postgres"
 )

@@ -1,0 +1,77 @@
+// Package standin lets the lab's variants and the benchmark's peers take the place of a stack's
+// services: the same API, steps and gateway, on other machinery.
+package standin
+
+import (
+	"context"
+	"database/sql"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/styles"
+	"orderflow/services/billing"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/postgres"
+	"orderflow/shared/runner"
+	"orderflow/shared/service"
+)
+
+// Shop is the choreography of a running stack.
+type Shop struct {
+	manifest.Manifest
+	Parts    map[string]manifest.Part
+	Gateway  billing.Gateway
+	Topology service.Topology
+}
+
+// Open returns the Shop of the stack in dir.
+func Open(dir string) (Shop, error) {
+	m, err := manifest.Read(dir)
+	if err != nil {
+		return Shop{}, err
+	}
+	s := Shop{Manifest: m, Parts: m.Styles[styles.Choreography]}
+	s.Gateway = billing.HTTPGateway{URL: s.Parts[manifest.Gateway].URLs[0]}
+	deps := styles.Dependencies{Gateway: s.Gateway, OrderDeadline: time.Hour}
+	s.Topology = styles.Choreography.Topology(m.Namespace, deps)
+	return s, nil
+}
+
+// Databases migrates every service's database, and returns what open makes of each URL, by service.
+func (s Shop) Databases(ctx context.Context, open func(string) (*sql.DB, error)) (map[string]*sql.DB, error) {
+	databases := map[string]*sql.DB{}
+	for _, svc := range s.Topology.Services {
+		url := s.Parts[svc.Name].DatabaseURL
+		err := postgres.Migrate(ctx, url, runner.Schemas(svc)...)
+		if err != nil {
+			return nil, err
+		}
+		if databases[svc.Name], err = open(url); err != nil {
+			return nil, err
+		}
+	}
+	return databases, nil
+}
+
+// Transact is a way of committing a step.
+type Transact func(context.Context, service.Step) error
+
+// TakeOrders serves the orders API until ctx ends.
+func (s Shop) TakeOrders(ctx context.Context, listen string, db *sql.DB, transact Transact) error {
+	server := httpapi.New(httpapi.Config{Listen: listen})
+	server.GET("/readyz", func(c echo.Context) error { return c.JSON(http.StatusOK, runner.Readiness{Ready: true}) })
+	s.Topology.Services[0].Routes(server, store{db, transact})
+	return server.Run(ctx)
+}
+
+type store struct {
+	*sql.DB
+	transact Transact
+}
+
+func (s store) Transact(ctx context.Context, step service.Step) error {
+	return s.transact(context.WithoutCancel(ctx), step)
+}

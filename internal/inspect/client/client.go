@@ -1,0 +1,126 @@
+// Package client reaches the parts of a running stack, for the CLI and the console alike. It reads
+// the databases directly, so that it works while services are down.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/lib/pq"
+
+	"orderflow/internal/stack/manifest"
+	"orderflow/internal/styles"
+	"orderflow/shared/failure"
+	"orderflow/shared/httpapi"
+)
+
+// Stack is a handle on a running stack.
+type Stack struct {
+	Manifest manifest.Manifest
+	// Systems has one entry for each style, choreography first.
+	Systems []*System
+}
+
+// Open returns the stack that runs in dir.
+func Open(ctx context.Context, dir string) (*Stack, error) {
+	m, err := manifest.Read(dir)
+	if err != nil {
+		return nil, err
+	}
+	s, err := Connect(m)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.Processes(ctx); err != nil { // the manifest outlived its stack
+		s.Close()
+		return nil, manifest.NotRunning(dir)
+	}
+	return s, nil
+}
+
+// Connect returns the stack that a manifest describes. It opens no connection yet.
+func Connect(m manifest.Manifest) (*Stack, error) {
+	s := &Stack{Manifest: m}
+	for _, style := range slices.Sorted(maps.Keys(m.Styles)) {
+		system, err := newSystem(m, style)
+		if err != nil {
+			return nil, err
+		}
+		s.Systems = append(s.Systems, system)
+	}
+	if len(s.Systems) == 0 {
+		return nil, errors.New("the stack's manifest lists no style")
+	}
+	return s, nil
+}
+
+// Close closes all connections.
+func (s *Stack) Close() {
+	for _, system := range s.Systems {
+		system.close()
+	}
+}
+
+// Select returns the system of one style, or all if style is empty.
+func (s *Stack) Select(style styles.Style) ([]*System, error) {
+	if style == "" {
+		return s.Systems, nil
+	}
+	if i := slices.IndexFunc(s.Systems, func(system *System) bool { return system.Style == style }); i >= 0 {
+		return s.Systems[i : i+1], nil
+	}
+	return nil, httpapi.Refuse(http.StatusNotFound, "this stack does not run the %s style; it runs %v",
+		style, slices.Sorted(maps.Keys(s.Manifest.Styles)))
+}
+
+// Processes lists the supervised processes, if the stack is a local one.
+func (s *Stack) Processes(ctx context.Context) ([]manifest.Process, error) {
+	if s.Manifest.Supervisor == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	request := httpapi.Request{Method: http.MethodGet, Path: "/processes"}
+	return httpapi.Call[[]manifest.Process](ctx, s.supervisor(), request)
+}
+
+// Fault stops, starts or kills a part.
+func (s *Stack) Fault(ctx context.Context, fault manifest.Fault) error {
+	if s.Manifest.Supervisor == nil {
+		return httpapi.Refuse(http.StatusConflict,
+			"faults need a stack run by `orderflow up`; under compose, use `docker compose stop`, `start` or `kill`")
+	}
+	request := httpapi.Request{Method: http.MethodPost, Path: "/faults", Body: fault}
+	_, err := httpapi.Call[manifest.Fault](ctx, s.supervisor(), request)
+	return err
+}
+
+func (s *Stack) supervisor() httpapi.Client {
+	return httpapi.Client{URL: s.Manifest.Supervisor.URL, Token: s.Manifest.Supervisor.Token}
+}
+
+// Unreachable says whether err means that a part gave no answer.
+func Unreachable(err error) bool { return err != nil && failure.KindOf(err) == failure.Outage }
+
+// NeverStarted says whether err comes from a service that has yet to create its tables.
+func NeverStarted(err error) bool {
+	refusal, ok := errors.AsType[*pq.Error](err)
+	return ok && refusal.Code.Name() == "undefined_table"
+}
+
+// Explain says what to do about a part that gave no answer, or that has no TLS.
+func Explain(err error) error {
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op != "listen" {
+		return fmt.Errorf("%w; `orderflow status` shows what is down", err)
+	}
+	if errors.Is(err, pq.ErrSSLNotSupported) {
+		return fmt.Errorf("%w; to do without, add ?sslmode=disable to the database's URL", err)
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+// Package flow draws who reacts to what, from the services' own declarations.
+package flow
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"orderflow/internal/cli/term"
+	"orderflow/shared/events"
+	"orderflow/shared/service"
+)
+
+// Reaction is one handler, request or job.
+type Reaction struct {
+	Service string   `json:"service"`
+	To      string   `json:"reacts_to"`
+	Handler string   `json:"handler,omitempty"`
+	Emits   []string `json:"emits"`
+}
+
+// Reactions lists all that the services do.
+func Reactions(topology service.Topology) (all []Reaction) {
+	for _, svc := range topology.Services {
+		for _, trigger := range svc.Triggers {
+			all = append(all, Reaction{Service: svc.Name, To: trigger.Name, Emits: types(trigger.Emits)})
+		}
+		for _, handler := range svc.Handlers {
+			all = append(all, Reaction{
+				Service: svc.Name, To: handler.Consumes.Type(), Handler: handler.Name, Emits: types(handler.Emits),
+			})
+		}
+	}
+	return all
+}
+
+func types(emitted []events.Event) []string {
+	names := make([]string, len(emitted))
+	for i, event := range emitted {
+		names[i] = event.Type()
+	}
+	return names
+}
+
+// Edge is the event types that go from one service to another.
+type Edge struct {
+	From, To string
+	Types    []string
+}
+
+// Edges lists the pairs of services between which events pass.
+func Edges(topology service.Topology) (all []Edge) {
+	for _, from := range topology.Services {
+		for _, to := range topology.Services {
+			edge := Edge{From: from.Name, To: to.Name}
+			for _, event := range from.Emits() {
+				if _, handled := to.HandlerFor(event.Type()); handled {
+					edge.Types = append(edge.Types, event.Type())
+				}
+			}
+			if edge.Types != nil {
+				all = append(all, edge)
+			}
+		}
+	}
+	return all
+}
+
+// WriteText prints the reactions as a table.
+func WriteText(out io.Writer, topology service.Topology) {
+	rows := [][]string{{"service", "reacts to", "handler", "may emit"}}
+	for _, r := range Reactions(topology) {
+		rows = append(rows, []string{r.Service, r.To, r.Handler, strings.Join(r.Emits, ", ")})
+	}
+	term.Table(out, rows...)
+}
+
+// WriteMermaid prints a Mermaid flowchart.
+func WriteMermaid(out io.Writer, topology service.Topology) {
+	fmt.Fprintln(out, "flowchart LR")
+	for _, svc := range topology.Services {
+		var triggers []string
+		for _, trigger := range svc.Triggers {
+			triggers = append(triggers, trigger.Name)
+		}
+		if triggers != nil {
+			fmt.Fprintf(out, "    %s_in([\"%s\"]) -.-> %[1]s\n", svc.Name, strings.Join(triggers, "<br>"))
+		}
+	}
+	for _, edge := range Edges(topology) {
+		fmt.Fprintf(out, "    %s -- \"%s\" --> %s\n", edge.From, strings.Join(edge.Types, "<br>"), edge.To)
+	}
+}

@@ -1,0 +1,82 @@
+// Package serve wires one service, or the sandbox gateway, from its settings and runs it.
+package serve
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"orderflow/internal/gateway"
+	"orderflow/internal/stack/manifest"
+	"orderflow/services/billing"
+	"orderflow/shared/activity"
+	"orderflow/shared/broker"
+	"orderflow/shared/cdc"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/pgtransport"
+	"orderflow/shared/runner"
+	"orderflow/shared/service"
+	"orderflow/shared/telemetry"
+)
+
+// Run runs the named part until ctx ends.
+func Run(ctx context.Context, name string, o Options) error {
+	flush, err := telemetry.Setup(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer flush()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(180) // the live heap is a few megabytes, so by default the collector would hardly rest
+	}
+	if name == manifest.Gateway {
+		return gateway.Run(ctx, gateway.Config{HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Delay: o.GatewayDelay})
+	}
+
+	deps, err := o.dependencies()
+	if err == nil && o.usesTemporal(name) {
+		deps.Temporal, err = activity.Dial(o.TemporalAddress)
+	}
+	if err != nil {
+		return err
+	}
+	deps.Gateway = billing.HTTPGateway{
+		URL:   strings.TrimRight(o.GatewayURL, "/"),
+		Token: o.GatewayToken,
+		Via:   telemetry.Transport{RoundTripper: httpapi.Transport},
+	}
+	config := runner.Config{
+		HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Role: o.Role, RetryBase: o.RetryBase, Retention: o.Retention,
+		Topology: o.Style.Topology(o.Namespace, deps),
+	}
+	svc := config.Topology.Services[slices.Index(o.Style.Parts(), name)]
+	if o.ReadsLog() {
+		config.Relay = cdc.Relay(o.DatabaseURL)
+	}
+	config.Transport, err = o.transport(name, config.Topology)
+	if err == nil && deps.Temporal != nil && runsActivities(name) {
+		config.Transport, err = activity.Beside(config.Transport, deps.Temporal, svc, o.DatabaseURL)
+	}
+	if err != nil {
+		return err
+	}
+	return runner.Run(ctx, svc, config)
+}
+
+func (o Options) transport(name string, topology service.Topology) (runner.Transport, error) {
+	if !o.Brokerless() {
+		return broker.New(o.AMQPURL, topology)
+	}
+	databases := map[string]string{}
+	maps.Copy(databases, o.PeerDatabase)
+	databases[name] = o.DatabaseURL
+	transport, err := pgtransport.New(name, databases, topology)
+	if err != nil {
+		return nil, errors.Join(err, errors.New("name each with --peer-database SERVICE=URL"))
+	}
+	return transport, nil
+}
