@@ -18,6 +18,8 @@ type contender struct {
 	name        string
 	concurrency int
 	settings    serve.Settings
+	// slow gets a fifth of the orders, or it would take most of the run.
+	slow bool
 }
 
 func (c contender) isPeer() bool { return c.concurrency > 0 }
@@ -25,14 +27,19 @@ func (c contender) isPeer() bool { return c.concurrency > 0 }
 // Each peer's concurrency is the best of 8, 16, 32 and 64.
 var contenders = []contender{
 	{name: "orderflow"},
-	{name: "stock", concurrency: 1},
+	{name: "stock", concurrency: 1, slow: true},
 	{name: "tuned", concurrency: 32},
 	{name: "dbos", concurrency: 32},
-	{name: "floor", concurrency: 16},
+	{name: "unbatched", concurrency: 16},
+	{name: "floor", concurrency: 512},
 }
 
 var variants = []contender{
-	{name: "orderflow-slow-gateway", settings: serve.Settings{GatewayDelay: 200 * time.Millisecond}},
+	{name: "orderflow-groups-of-one", settings: serve.Settings{GroupSize: 1}},
+	{name: "orderflow-plain", concurrency: 1},
+	{name: "orderflow-slow-gateway", settings: serve.Settings{
+		Workload: serve.Workload{GatewayDelay: 200 * time.Millisecond},
+	}},
 	{name: "orderflow-cdc", settings: serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}}},
 	{name: "orderflow-postgres", settings: serve.Settings{Wiring: serve.Wiring{Transport: "postgres"}}},
 }
@@ -42,13 +49,14 @@ type raceCommand struct {
 	Only        []string `help:"Run only these contenders."`
 	Orders      int      `help:"Orders in each round. The default is 5000, or 600 with --quick."`
 	Rounds      int      `help:"The default is 3, or 1 with --quick."`
+	Paced       int      `help:"Orders in each round's measure of latency. The default is 340, or 60 with --quick."`
 	Concurrency int      `help:"Overrides the peers' concurrency, to look for a better one."`
 	Chart       string   `type:"path" help:"Also draw the result as SVG in this file."`
 }
 
 func (c raceCommand) Run(ctx context.Context) error {
 	field := slices.Concat(contenders, variants)
-	rounds, orders, paced := 3, 5000, 160
+	rounds, orders, paced := 3, 5000, 340
 	if c.Quick {
 		rounds, orders, paced = 1, 600, 60
 	}
@@ -66,6 +74,7 @@ func (c raceCommand) Run(ctx context.Context) error {
 		Machine:    machine.Describe(),
 		Orders:     cmp.Or(c.Orders, orders),
 		Rounds:     cmp.Or(c.Rounds, rounds),
+		Paced:      cmp.Or(c.Paced, paced),
 		Contenders: map[string]figures{},
 	}
 
@@ -86,12 +95,12 @@ func (c raceCommand) Run(ctx context.Context) error {
 			if each.isPeer() {
 				each.concurrency = cmp.Or(c.Concurrency, each.concurrency)
 			}
-			r, err := each.run(ctx, servers, fmt.Sprintf("run_%d_%d", round, i), result.Orders, paced)
+			r, err := each.run(ctx, servers, fmt.Sprintf("run_%d_%d", round, i), result.Orders, result.Paced)
 			if err != nil {
 				return fmt.Errorf("%s: %w", each.name, err)
 			}
-			fmt.Fprintf(os.Stderr, "round %d of %d: %-23s %6.0f orders/s, p50 %.1f ms\n",
-				round+1, result.Rounds, each.name, r.ordersPerSecond, r.paced.P50)
+			fmt.Fprintf(os.Stderr, "round %d of %d: %-23s %6.0f orders/s, %6.0f on a hot SKU, p50 %.1f ms\n",
+				round+1, result.Rounds, each.name, r.ordersPerSecond, r.onHotSKU, r.paced.P50)
 			runs[each.name] = append(runs[each.name], r)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 type raceResult struct {
 	Machine    string             `json:"machine"`
 	Orders     int                `json:"orders"`
+	Paced      int                `json:"paced_orders"`
 	Rounds     int                `json:"rounds"`
 	Contenders map[string]figures `json:"contenders"`
 }
@@ -20,6 +21,7 @@ type raceResult struct {
 type figures struct {
 	OrdersPerSecond float64     `json:"orders_per_second"`
 	Spread          load.Spread `json:"spread"`
+	HotSKU          load.Spread `json:"hot_sku"`
 	P50             float64     `json:"p50_ms"`
 	P99             float64     `json:"p99_ms"`
 	CPU             cpuTime     `json:"cpu_ms_per_order"`
@@ -35,11 +37,16 @@ func summarise(runs []run) figures {
 	}
 	throughput := over(func(r run) float64 { return r.ordersPerSecond })
 	median := runs[slices.IndexFunc(runs, func(r run) bool { return r.ordersPerSecond == throughput.Median })]
+	var latencies []float64
+	for _, r := range runs {
+		latencies = append(latencies, r.paced.Latencies...)
+	}
 	return figures{
 		OrdersPerSecond: throughput.Median,
 		Spread:          throughput,
-		P50:             over(func(r run) float64 { return r.paced.P50 }).Median,
-		P99:             over(func(r run) float64 { return r.paced.P99 }).Median,
+		HotSKU:          over(func(r run) float64 { return r.onHotSKU }),
+		P50:             load.Percentile(latencies, 50),
+		P99:             load.Percentile(latencies, 99),
 		CPU:             median.cpu,
 	}
 }
@@ -47,7 +54,7 @@ func summarise(runs []run) figures {
 func (r raceResult) write(field []contender) {
 	fmt.Printf("\n%s, %s each, on %s\n\n", term.Count(r.Rounds, "round"), term.Count(r.Orders, "order"), r.Machine)
 	rows := [][]string{{
-		"contender", "orders/s", "range", field[0].name + " is", "p50 ms", "p99 ms",
+		"contender", "orders/s", "range", field[0].name + " is", "hot SKU", "p50 ms", "p99 ms",
 		"CPU ms/order: services", "gateway", "PostgreSQL", "RabbitMQ",
 	}}
 	for _, each := range field {
@@ -57,6 +64,7 @@ func (r raceResult) write(field []contender) {
 			fmt.Sprintf("%.0f", f.OrdersPerSecond),
 			fmt.Sprintf("%.0f-%.0f", f.Spread.Min, f.Spread.Max),
 			fmt.Sprintf("%.2fx", r.Contenders[field[0].name].OrdersPerSecond/f.OrdersPerSecond),
+			fmt.Sprintf("%.0f", f.HotSKU.Median),
 			fmt.Sprintf("%.1f", f.P50),
 			fmt.Sprintf("%.1f", f.P99),
 			fmt.Sprintf("%.2f", f.CPU.Services),

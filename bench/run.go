@@ -12,9 +12,9 @@ import (
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/supervise"
-	"orderflow/internal/styles"
 	"orderflow/shared/reconnect"
 )
 
@@ -24,15 +24,15 @@ const (
 )
 
 var (
-	allParts    = styles.Choreography.Parts()
+	allParts    = saga.Short.Parts(saga.Choreography)
 	allServices = allParts[:len(allParts)-1]
 )
 
 // run is one contender's turn in one round.
 type run struct {
-	ordersPerSecond float64
-	paced           load.Result
-	cpu             cpuTime
+	ordersPerSecond, onHotSKU float64
+	paced                     load.Result
+	cpu                       cpuTime
 }
 
 func (c contender) run(ctx context.Context, servers *stack.Stack, namespace string, orders, paced int) (run, error) {
@@ -56,19 +56,27 @@ func (c contender) run(ctx context.Context, servers *stack.Stack, namespace stri
 			}
 			parts = append(parts, &stack.Part{Process: peer})
 		}
-		if _, err := c.saturate(ctx, system, warmUp); err != nil {
+		if c.slow {
+			orders /= 5
+		}
+		if err := stockCatalogue(ctx, system); err != nil {
 			return err
 		}
-		if r.paced, err = load.Run(ctx, system, load.Plan{Orders: paced, Rate: pacedRate}); err != nil {
+		if _, err := c.saturate(ctx, system, warmUp, fromCatalogue); err != nil {
 			return err
 		}
-		before := cpuOf(parts)
-		took, err := c.saturate(ctx, system, orders)
+		r.paced, err = load.Run(ctx, system, load.Plan{Orders: paced, Rate: pacedRate, Request: fromCatalogue})
 		if err != nil {
 			return err
 		}
-		r.ordersPerSecond = float64(orders) / took.Seconds()
+		before := cpuOf(parts)
+		if r.ordersPerSecond, err = c.saturate(ctx, system, orders, fromCatalogue); err != nil {
+			return err
+		}
 		r.cpu = cpuOf(parts).perOrderSince(before, orders)
+		if r.onHotSKU, err = c.saturate(ctx, system, orders, hotSKU); err != nil {
+			return err
+		}
 		report, err := audit.Await(ctx, reach.Systems, 10*time.Second, nil)
 		if err != nil {
 			return err
@@ -87,12 +95,12 @@ func (c contender) startPeer(
 	return peer, peer.Start(ctx)
 }
 
-// saturate returns the time from the first request until every order has shipped, every e-mail is
-// stored and every queue is empty.
-func (c contender) saturate(ctx context.Context, system *client.System, orders int) (time.Duration, error) {
+// saturate returns the orders a second, from the first request until every order has shipped, every
+// e-mail is stored and every queue is empty.
+func (c contender) saturate(ctx context.Context, system *client.System, orders int, w workload) (float64, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
-	sent, err := load.Send(ctx, system, load.Plan{Orders: orders})
+	sent, err := load.Send(ctx, system, load.Plan{Orders: orders, Request: w})
 	if err != nil {
 		return 0, err
 	}
@@ -117,7 +125,7 @@ func (c contender) saturate(ctx context.Context, system *client.System, orders i
 	if !c.isPeer() {
 		awaitIdle(ctx, system, 10*time.Millisecond)
 	}
-	return time.Since(sent.Began), ctx.Err()
+	return float64(orders) / time.Since(sent.Began).Seconds(), ctx.Err()
 }
 
 // awaitNone waits until a count of remaining work is zero. It asks less often while much remains.

@@ -10,6 +10,7 @@ import (
 
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/trace"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/testbed"
@@ -21,23 +22,23 @@ func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
 	s := open(t, stack.Options{})
 	type damage struct {
 		part, sku, statement string
-		kind                 audit.Kind
+		kind                 saga.Kind
 	}
-	want := map[events.OrderID]audit.Kind{"": audit.WrongStock}
+	want := map[events.OrderID]saga.Kind{"": saga.WrongStock}
 	damages := map[events.OrderID]damage{}
 	for _, d := range []damage{
-		{"orders", "book", `UPDATE orders SET status = 'paid' WHERE id = $1`, audit.Stuck},
-		{"notifications", "book", `DELETE FROM emails WHERE order_id = $1`, audit.Stuck},
-		{"notifications", "book", `INSERT INTO emails VALUES ($1, 'order.cancelled', '', '', '')`, audit.WrongEmail},
-		{"gateway", "book", `UPDATE ledger SET amount_cents = 1 WHERE order_id = $1`, audit.WrongMoney},
-		{"gateway", "book", `DELETE FROM ledger WHERE order_id = $1`, audit.WrongMoney},
-		{"gateway", "poster", `UPDATE ledger SET refunded_cents = 0 WHERE order_id = $1`, audit.WrongMoney},
+		{"orders", "book", `UPDATE orders SET status = 'paid' WHERE id = $1`, saga.Stuck},
+		{"notifications", "book", `DELETE FROM emails WHERE order_id = $1`, saga.Stuck},
+		{"notifications", "book", `INSERT INTO emails VALUES ($1, 'order.cancelled', '', '', '')`, saga.WrongEmail},
+		{"gateway", "book", `UPDATE ledger SET amount_cents = 1 WHERE order_id = $1`, saga.WrongMoney},
+		{"gateway", "book", `DELETE FROM ledger WHERE order_id = $1`, saga.WrongMoney},
+		{"gateway", "poster", `UPDATE ledger SET refunded_cents = 0 WHERE order_id = $1`, saga.WrongMoney},
 		{"gateway", "book",
 			`UPDATE ledger SET charge_keys = '{a,b}', amount_cents = 2 * amount_cents WHERE order_id = $1`,
-			audit.Repeated},
+			saga.Repeated},
 		// This makes the stock wrong too.
-		{"fulfillment", "book", `DELETE FROM decisions WHERE order_id = $1`, audit.WrongGoods},
-		{"orders", "book", `DELETE FROM orders WHERE id = $1`, audit.NoSuchOrder},
+		{"fulfillment", "book", `DELETE FROM decisions WHERE order_id = $1`, saga.WrongGoods},
+		{"orders", "book", `DELETE FROM orders WHERE id = $1`, saga.NoSuchOrder},
 	} {
 		id := s.place("tok_ok", d.sku)
 		s.traceWhen(id, (*trace.Trace).Settled)
@@ -50,13 +51,13 @@ func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
 	}
 	report, err := audit.Run(t.Context(), s.Reach.Systems, nil)
 	require.NoError(t, err)
-	got := map[events.OrderID]audit.Kind{}
+	got := map[events.OrderID]saga.Kind{}
 	for _, violation := range report.Violations {
 		got[violation.OrderID] = violation.Kind
 	}
 	require.Equal(t, want, got)
 	require.Len(t, report.Violations, len(slices.Collect(maps.Keys(want))))
-	fails(t, 1, "guarantee 3, repeated", s.on("audit")...)
+	fails(t, 1, "repeated", s.on("audit")...)
 }
 
 func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
@@ -76,11 +77,11 @@ func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
 	lost := s.place("tok_ok", "book")
 	channel := s.channel()
 	testbed.Eventually(t, "the queue is purged of it", func() bool {
-		purged, err := channel.QueuePurge(s.Topology.Queue("billing"), false)
+		purged, err := channel.QueuePurge(s.Topology().Queue("billing"), false)
 		return err == nil && purged > 0
 	})
 	s.fault(manifest.Start, "billing")
-	fails(t, 1, "guarantee 1, stuck: "+string(lost), s.on("audit")...)
+	fails(t, 1, "stuck: "+string(lost), s.on("audit")...)
 	succeeds(t, s.on("republish", "--since", "1h")...)
 	s.ends(lost, orders.Shipped, "")
 	s.passesAudit()
@@ -96,7 +97,7 @@ func TestStuckOrderIsFoundBehindManyDeadLetters(t *testing.T) {
 	stuck := s.place("tok_ok", "book")
 	s.traceWhen(stuck, (*trace.Trace).Settled)
 	testbed.Exec(t, s.DB("orders"), `UPDATE orders SET status = 'paid' WHERE id = $1`, stuck)
-	fails(t, 1, "guarantee 1, stuck: "+string(stuck), s.on("audit")...)
+	fails(t, 1, "stuck: "+string(stuck), s.on("audit")...)
 }
 
 func (s shop) channel() *amqp.Channel {

@@ -18,10 +18,10 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/programs"
-	"orderflow/internal/styles"
 	"orderflow/internal/testbed"
 )
 
@@ -119,7 +119,7 @@ func (b *browser) looksRight(name string) {
 
 func TestConsoleInABrowser(t *testing.T) {
 	t.Parallel()
-	s := shop{testbed.StartAlone(t, stack.Options{Console: true, Styles: styles.All[:2], Settings: quickRetries}), t}
+	s := shop{testbed.StartAlone(t, stack.Options{Console: true, Styles: saga.Styles[:2], Settings: quickRetries}), t}
 	b := newBrowser(t)
 	visit := func(path string) { b.do(chromedp.Navigate(s.Local.Manifest.ConsoleURL + path)) }
 	const outbox, step = `.service[data-part="orders"] [data-show="outbox"]`, `[data-explains]:not([hidden])`

@@ -123,7 +123,7 @@ func TestCommandsOnARunningStack(t *testing.T) {
 
 	s.traceWhen(order.ID, (*trace.Trace).Settled)
 	traced := reported[trace.Trace](t, s.on("trace", id)...)
-	require.Len(t, traced.Hops(), 7)
+	require.Len(t, traced.Steps, 7)
 	mermaid := succeeds(t, s.on("trace", id, "--format", "mermaid")...)
 	require.Contains(t, mermaid, "billing->>fulfillment: payment.confirmed")
 	require.Contains(t, fetch(t, s.Local.Manifest.ConsoleURL+"/orders/"+id), "&lt;b&gt; St")

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/inspect/flow"
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
 	"orderflow/internal/testbed"
 	"orderflow/shared/events"
 )
@@ -41,7 +41,7 @@ func isCurrent(t *testing.T, file, name, want string) {
 }
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
-	choreography, orchestration := styles.Choreography.Declarations(), styles.Orchestration.Declarations()
+	choreography, orchestration := saga.Short.Declarations(saga.Choreography), saga.Short.Declarations(saga.Orchestration)
 	var diagram, catalogue, commands bytes.Buffer
 	flow.WriteMermaid(&diagram, choreography)
 	flow.WriteCatalogue(&catalogue, choreography)
@@ -63,8 +63,8 @@ func decodeEverywhere(body []byte) (envelope events.Received, decoded []events.E
 	if envelope, err = events.Open(body); err != nil {
 		return envelope, nil, err
 	}
-	for _, style := range styles.All {
-		for _, svc := range style.Declarations().Subscribers(envelope.Type) {
+	for _, style := range saga.Styles {
+		for _, svc := range saga.Short.Declarations(style).Subscribers(envelope.Type) {
 			if handler, ok := svc.HandlerFor(envelope.Type); ok {
 				event, err := handler.Decode(envelope)
 				decoded = append(decoded, event)
@@ -93,7 +93,7 @@ func TestStoredSampleEventsAreStillReadWhole(t *testing.T) {
 		}
 		sampled[envelope.Type] = true
 	}
-	for _, svc := range styles.Orchestration.Declarations().Services {
+	for _, svc := range saga.Short.Declarations(saga.Orchestration).Services {
 		for _, event := range svc.Emits() {
 			require.True(t, sampled[event.Type()], "%s has no sample", event.Type())
 		}

@@ -17,13 +17,12 @@ import (
 
 	"orderflow/internal/experiment/compare"
 	"orderflow/internal/experiment/lab"
-	"orderflow/internal/experiment/stories"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
-	"orderflow/internal/styles"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
@@ -37,7 +36,7 @@ var (
 func TestTemporal(t *testing.T) {
 	t.Parallel()
 	testbed.Program(t, programs.Temporal)
-	t.Run("scenarios", func(t *testing.T) { runScenarios(t, styles.Temporal, serve.Wiring{}) })
+	t.Run("scenarios", func(t *testing.T) { runScenarios(t, saga.Temporal, serve.Wiring{}) })
 	t.Run("chaos", func(t *testing.T) { passesChaos(t, "--style", "temporal") })
 	port := testbed.Servers(t).Ports.Next()
 	spec, err := servers.Temporal(t.TempDir(), port)
@@ -136,7 +135,7 @@ func startMailpit(t *testing.T, flags ...string) (smtpAddress, webURL string) {
 func TestMailpitGetsTheTextIntact(t *testing.T) {
 	smtp, web := startMailpit(t)
 	s := open(t, stack.Options{Settings: serve.Settings{SMTPURL: "smtp://" + smtp}})
-	request := stories.Ships.Request
+	request := saga.Ships.Request
 	request.CustomerEmail = "zoë@example.com"
 	request.ShippingAddress = "東京都 1-2-3, Straße 4, شارع ٥ 🏠\n.\nSubject: <b>not a header</b>"
 	_, err := s.Place(t.Context(), request, "")
@@ -157,7 +156,7 @@ func TestMailpitGetsTheTextIntact(t *testing.T) {
 func TestOtherLanguagesReadTheContractAndSpeakAMQP(t *testing.T) {
 	s := open(t, stack.Options{Stopped: []string{"billing"}})
 	clients := filepath.Join(testbed.Root(), "test/node")
-	for _, style := range styles.All {
+	for _, style := range saga.Styles {
 		document := filepath.Join(t.TempDir(), "asyncapi.json")
 		asyncAPI := succeeds(t, "flow", "--style", string(style), "--format", "asyncapi")
 		require.NoError(t, os.WriteFile(document, []byte(asyncAPI), 0o600))
@@ -165,7 +164,7 @@ func TestOtherLanguagesReadTheContractAndSpeakAMQP(t *testing.T) {
 	}
 	// The client stands in for billing: it hears of the order, and declines it.
 	id := run(t, clients, "node", "decline-an-order.js",
-		s.Local.Settings.AMQPURL[0], s.Topology.Exchange, s.Parts["orders"].URLs[0], cleanOrder)
+		s.Local.Settings.AMQPURL[0], s.Topology().Exchange, s.Parts["orders"].URLs[0], cleanOrder)
 	s.ends(events.OrderID(strings.TrimSpace(id)), orders.Cancelled, "payment_declined")
 }
 

@@ -12,13 +12,12 @@ import (
 
 	"orderflow/internal/experiment/chaos"
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
 	"orderflow/internal/inspect/trace"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/styles"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 	"orderflow/shared/httpapi"
@@ -63,10 +62,10 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 
 	// Without that database, it says so.
 	s.fault(manifest.Stop, "postgres")
-	_, err := s.Place(t.Context(), stories.Ships.Request, "")
+	_, err := s.Place(t.Context(), saga.Ships.Request, "")
 	require.True(t, httpapi.HasStatus(err, 503), err)
 	require.False(t, ready("orders"))
-	require.False(t, reported[status.Stack](t, s.on("status")...).Styles[styles.Choreography].Servers["postgres"])
+	require.False(t, reported[status.Stack](t, s.on("status")...).Styles[saga.Choreography].Servers["postgres"])
 
 	require.Regexp(t, `orders +degraded +\?`, succeeds(t, s.on("status")...), "an unknown backlog is not zero")
 
@@ -75,7 +74,7 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	s.fault(manifest.Start, "postgres")
 	err = postgres.Migrate(t.Context(), s.Parts["orders"].DatabaseURL)
 	require.True(t, client.Unreachable(err), "a starting service waits")
-	_, err = s.Place(t.Context(), stories.Ships.Request, "")
+	_, err = s.Place(t.Context(), saga.Ships.Request, "")
 	require.True(t, httpapi.HasStatus(err, 503), err)
 	require.False(t, ready("orders"))
 	testbed.Until(t, s.DB("orders"), `SELECT pg_promote()`)
@@ -108,7 +107,7 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	succeeds(t, s.on("republish", "--since", time.Now().Add(-time.Hour).Format(time.RFC3339))...)
 	s.ends(mended, orders.Shipped, "")
 	s.passesAudit()
-	for _, svc := range s.Topology.Services {
+	for _, svc := range s.Topology().Services {
 		attempted := testbed.Value[int](t, s.DB(svc.Name), `SELECT count(*) FROM outbox WHERE attempts > 0`)
 		require.Zero(t, attempted, svc.Name)
 	}
@@ -118,7 +117,7 @@ func TestHungReplicasAreCoveredByTheOthers(t *testing.T) {
 	s := open(t, stack.Options{Replicas: 2})
 	sent, err := load.Send(t.Context(), s.System, load.Plan{Orders: 600})
 	require.NoError(t, err)
-	for _, svc := range s.Topology.Services {
+	for _, svc := range s.Topology().Services {
 		replica := s.Local.Parts(svc.Name, "")[0]
 		replica.Signal(syscall.SIGSTOP)
 		defer replica.Signal(syscall.SIGCONT)

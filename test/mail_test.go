@@ -72,7 +72,7 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 	id := s.place("tok_ok", "book")
 	s.ends(id, orders.Shipped, "")
 	testbed.Until(t, db, `SELECT count(*) = 2 FROM emails WHERE sent_at IS NULL`)
-	_, err := s.Redeliver(t.Context(), id, "")
+	_, err := s.Redeliver(t.Context(), string(id), "")
 	require.NoError(t, err)
 	testbed.Until(t, db, `SELECT count(*) = 2 FROM outbox WHERE failures > 8 AND attempts = 0`)
 
@@ -88,7 +88,7 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 	// Stored while no mail server was configured, and then delivered twice more.
 	testbed.Exec(t, db, `UPDATE emails SET sent_at = NULL`)
 	for range 2 {
-		_, err = s.Redeliver(t.Context(), id, "")
+		_, err = s.Redeliver(t.Context(), string(id), "")
 		require.NoError(t, err)
 		testbed.Until(t, db, `SELECT count(sent_at) = 2 FROM emails`)
 		s.traceWhen(id, (*trace.Trace).Settled)

@@ -16,10 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/trace"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/serve"
@@ -57,7 +57,7 @@ func (s shop) patiently() context.Context {
 
 func (s shop) place(token string, skus ...string) events.OrderID {
 	s.t.Helper()
-	id, err := load.Insist(s.patiently(), s.System, stories.Request(token, skus...), testbed.Name())
+	id, err := load.Insist(s.patiently(), s.System, saga.Request(token, skus...), testbed.Name())
 	require.NoError(s.t, err)
 	return id
 }

@@ -9,14 +9,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/gateway"
 	"orderflow/internal/inspect/deadletters"
 	"orderflow/internal/inspect/trace"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/serve"
-	"orderflow/internal/styles"
 	"orderflow/internal/testbed"
 	"orderflow/services/fulfillment"
 	"orderflow/services/notifications"
@@ -147,7 +146,7 @@ var scenarios = []struct {
 	{"many buyers for the last units, locking shelves in both orders", func(s shop) {
 		require.NoError(s.t, s.Supply(s.t.Context(), "rare", 100, 3))
 		sent, err := load.Send(s.t.Context(), s.System, load.Plan{Orders: 24, Request: func(i int) orders.Request {
-			return stories.Request("tok_ok", [][]string{{"rare", "book", "mug"}, {"mug", "book", "rare"}}[i%2]...)
+			return saga.Request("tok_ok", [][]string{{"rare", "book", "mug"}, {"mug", "book", "rare"}}[i%2]...)
 		}})
 		require.NoError(s.t, err)
 		s.passesAudit()
@@ -161,11 +160,11 @@ var scenarios = []struct {
 			s.traceWhen(id, (*trace.Trace).Settled)
 		}
 		before := get[fulfillment.Stock](s, "fulfillment", "/stock/book")
-		for _, svc := range s.Topology.Services {
+		for _, svc := range s.Topology().Services {
 			testbed.Exec(s.t, s.DB(svc.Name), `DELETE FROM inbox`)
 		}
 		for _, id := range ids {
-			_, err := s.Redeliver(s.t.Context(), id, "")
+			_, err := s.Redeliver(s.t.Context(), string(id), "")
 			require.NoError(s.t, err)
 		}
 		s.settled(ids[0], 1999, 0, receipt, dispatch)
@@ -174,10 +173,10 @@ var scenarios = []struct {
 	}},
 }
 
-func runScenarios(t *testing.T, style styles.Style, wiring serve.Wiring) {
+func runScenarios(t *testing.T, style saga.Style, wiring serve.Wiring) {
 	settings := quickRetries
 	settings.Wiring = wiring
-	s := open(t, stack.Options{Styles: []styles.Style{style}, Settings: settings})
+	s := open(t, stack.Options{Styles: []saga.Style{style}, Settings: settings})
 	for _, scenario := range scenarios {
 		passed := t.Run(scenario.name, func(t *testing.T) {
 			here := shop{s.Stack, t}
@@ -190,7 +189,7 @@ func runScenarios(t *testing.T, style styles.Style, wiring serve.Wiring) {
 	}
 	t.Run("the deadline passes while billing cannot record a charge", func(t *testing.T) {
 		settings.OrderDeadline = time.Second
-		s := shop{testbed.Start(t, stack.Options{Styles: []styles.Style{style}, Settings: settings}), t}
+		s := shop{testbed.Start(t, stack.Options{Styles: []saga.Style{style}, Settings: settings}), t}
 		allow := s.refuseWrites("billing", "payments")
 		id := s.place("tok_ok", "book")
 		s.ends(id, orders.Cancelled, "deadline")
@@ -205,8 +204,8 @@ func runScenarios(t *testing.T, style styles.Style, wiring serve.Wiring) {
 
 func TestScenarios(t *testing.T) {
 	t.Parallel()
-	t.Run("choreography", func(t *testing.T) { runScenarios(t, styles.Choreography, serve.Wiring{}) })
-	t.Run("orchestration", func(t *testing.T) { runScenarios(t, styles.Orchestration, serve.Wiring{}) })
-	t.Run("cdc", func(t *testing.T) { runScenarios(t, styles.Choreography, serve.Wiring{Relay: "cdc"}) })
-	t.Run("no broker", func(t *testing.T) { runScenarios(t, styles.Choreography, serve.Wiring{Transport: "postgres"}) })
+	t.Run("choreography", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{}) })
+	t.Run("orchestration", func(t *testing.T) { runScenarios(t, saga.Orchestration, serve.Wiring{}) })
+	t.Run("cdc", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{Relay: "cdc"}) })
+	t.Run("no broker", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{Transport: "postgres"}) })
 }

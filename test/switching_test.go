@@ -38,7 +38,7 @@ func TestDumpAndRestoreIntoANewServerNeedsNoRestart(t *testing.T) {
 	require.NoError(t, err)
 	supervised(t, spec)
 	bin := filepath.Dir(testbed.Program(t, programs.PostgreSQL))
-	for _, part := range s.Style.Parts() {
+	for _, part := range s.Saga.Parts(s.Style) {
 		name := s.Local.Settings.Namespace + "_" + part
 		require.NoError(t, servers.CreateDatabases(t.Context(), fresh.URL(), name))
 		output, err := exec.Command("sh", "-c", `"$0/pg_dump" -Fc "$1" | "$0/pg_restore" --exit-on-error -d "$2"`,

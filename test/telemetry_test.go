@@ -92,7 +92,7 @@ func TestForeignMessagesReachSentryAndAddNoSeries(t *testing.T) {
 			"items": [{"sku": "book", "quantity": 1}], "total_cents": -5, "payment_token": "tok_ok"}}`,
 	} {
 		message := amqp.Publishing{Body: []byte(body)}
-		require.NoError(t, s.channel().Publish(s.Topology.Exchange, "order.created", false, false, message))
+		require.NoError(t, s.channel().Publish(s.Topology().Exchange, "order.created", false, false, message))
 	}
 	testbed.Eventually(t, "both are reported", func() bool { return len(reports()) == 2 })
 	require.Contains(t, string(slices.Concat(reports()...)), "data.total_cents must be from 0")

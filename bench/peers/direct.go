@@ -2,6 +2,7 @@ package peers
 
 import (
 	"context"
+	"database/sql"
 	"io"
 	"log/slog"
 	"slices"
@@ -9,8 +10,12 @@ import (
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
+	"orderflow/internal/experiment/standin"
+	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
+
+type message = standin.Message
 
 // sequence calls, one after another, every handler that an order's first event leads to. E-mails
 // go last, so that they add nothing to the order's latency.
@@ -39,7 +44,23 @@ func (s *shop) sequence(created message, call func(service.Service, message) ([]
 	return nil
 }
 
-// onNothing is the floor: the steps alone. A crash would lose the order.
+// inGroups commits as orderflow does, with our stores and our groups, but with no inbox, outbox or journal.
+func (s *shop) inGroups() {
+	groups := map[string]*postgres.Group[*service.Work]{}
+	for name, db := range s.databases {
+		groups[name] = postgres.NewGroup(postgres.MaxGroup, func(group []*service.Work) error {
+			ctx := context.Background()
+			return postgres.InTx(ctx, db, func(tx *sql.Tx) error { return service.Run(ctx, tx, group...) })
+		})
+	}
+	s.commit = func(ctx context.Context, name string, work *service.Work) ([]message, error) {
+		err := groups[name].Do(ctx, work)
+		return standin.Emitted(name, work), err
+	}
+	s.peek = service.NewPeeker(s.databases["billing"], postgres.MaxGroup).Peek
+}
+
+// onNothing runs the steps with no messaging. A crash would lose the order.
 func (s *shop) onNothing(ctx context.Context, concurrency int) {
 	slots := make(chan struct{}, concurrency)
 	s.placed = func(created message) error {
@@ -47,7 +68,7 @@ func (s *shop) onNothing(ctx context.Context, concurrency int) {
 		go func() {
 			defer func() { <-slots }()
 			call := func(svc service.Service, msg message) ([]message, error) {
-				return s.handle(ctx, svc, msg.Body, false)
+				return s.handle(ctx, svc, msg.Body)
 			}
 			if err := s.sequence(created, call); err != nil {
 				slog.Error("an order failed", "error", err)
@@ -72,7 +93,7 @@ func (s *shop) onDBOS(ctx context.Context, concurrency int) error {
 	saga := func(workflow dbos.Context, created message) (bool, error) {
 		defer func() { <-slots }()
 		return true, s.sequence(created, func(svc service.Service, msg message) ([]message, error) {
-			step := func(context.Context) ([]message, error) { return s.handle(ctx, svc, msg.Body, false) }
+			step := func(context.Context) ([]message, error) { return s.handle(ctx, svc, msg.Body) }
 			return dbos.RunAsStep(workflow, step, dbos.WithStepName(svc.Name+" "+msg.Type))
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
@@ -13,11 +14,16 @@ import (
 	"github.com/ThreeDotsLabs/watermill/components/forwarder"
 	wm "github.com/ThreeDotsLabs/watermill/message"
 
+	"orderflow/internal/experiment/standin"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
 
-const outboxTopic = "outbox"
+// tunedOutboxes is how many outbox tables each service of the tuned peer has. The SQL subscriber hands over
+// one row at a time, so more tables are its only way to forward in parallel.
+const tunedOutboxes = 2
+
+func outboxTopic(i int) string { return fmt.Sprint("outbox", i) }
 
 // onWatermill wires the libraries as their documentation does, plus confirms and quorum queues.
 // Tuned, it polls every 10 ms, keeps a pool of channels, and has many prefetching consumers on each queue.
@@ -27,17 +33,25 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 	if err != nil {
 		return err
 	}
-	s.inTx = func(tx *sql.Tx, emitted []message) error {
-		config := watermillsql.PublisherConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}}
-		rows, err := watermillsql.NewPublisher(tx, config, logger)
-		if err != nil {
-			return err
-		}
-		publisher := forwarder.NewPublisher(rows, forwarder.PublisherConfig{ForwarderTopic: outboxTopic})
-		for _, msg := range emitted {
-			err = errors.Join(err, publisher.Publish(s.exchange(msg.Type), wm.NewMessage(msg.ID, wm.Payload(msg.Body))))
-		}
-		return err
+	outboxes := 1
+	if tuned {
+		outboxes = tunedOutboxes
+	}
+	s.commit = func(ctx context.Context, name string, work *service.Work) ([]message, error) {
+		return nil, postgres.InTx(ctx, s.databases[name], func(tx *sql.Tx) error {
+			if work.Cause != nil {
+				first, err := postgres.Changed(tx.ExecContext(ctx,
+					`INSERT INTO inbox (event_id, handler, source) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+					work.Cause.ID, work.Name, work.Cause.Source))
+				if first == 0 {
+					return err
+				}
+			}
+			if err := inTransaction(ctx, tx, work); err != nil {
+				return err
+			}
+			return s.publish(tx, outboxTopic(rand.N(outboxes)), standin.Emitted(name, work))
+		})
 	}
 	for _, svc := range s.Topology.Services {
 		config := amqp.NewDurablePubSubConfig(s.AMQPURLs[0], amqp.GenerateQueueNameTopicNameWithSuffix(svc.Name))
@@ -52,7 +66,10 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 			config.Consume.Qos.PrefetchCount = 16
 			polling.PollInterval = 10 * time.Millisecond
 		}
-		err := errors.Join(s.subscribe(ctx, router, svc, config, consumers), s.forward(router, svc, config, polling))
+		err := s.subscribe(ctx, router, svc, config, consumers)
+		for i := range outboxes {
+			err = errors.Join(err, s.forward(router, svc, outboxTopic(i), config, polling))
+		}
 		if err != nil {
 			return err
 		}
@@ -67,6 +84,19 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 	}
 }
 
+func (s *shop) publish(tx *sql.Tx, outbox string, emitted []message) error {
+	config := watermillsql.PublisherConfig{SchemaAdapter: watermillsql.DefaultPostgreSQLSchema{}}
+	rows, err := watermillsql.NewPublisher(tx, config, watermill.NopLogger{})
+	if err != nil {
+		return err
+	}
+	publisher := forwarder.NewPublisher(rows, forwarder.PublisherConfig{ForwarderTopic: outbox})
+	for _, msg := range emitted {
+		err = errors.Join(err, publisher.Publish(s.exchange(msg.Type), wm.NewMessage(msg.ID, wm.Payload(msg.Body))))
+	}
+	return err
+}
+
 // exchange names the fanout exchange that the preset makes for each topic.
 func (s *shop) exchange(eventType string) string { return s.Topology.Exchange + "." + eventType }
 
@@ -78,7 +108,7 @@ func (s *shop) subscribe(
 		return err
 	}
 	consume := func(msg *wm.Message) error {
-		_, err := s.handle(ctx, svc, msg.Payload, true)
+		_, err := s.handle(ctx, svc, msg.Payload)
 		return err
 	}
 	for _, handler := range svc.Handlers {
@@ -91,7 +121,7 @@ func (s *shop) subscribe(
 }
 
 func (s *shop) forward(
-	router *wm.Router, svc service.Service, config amqp.Config, polling watermillsql.SubscriberConfig,
+	router *wm.Router, svc service.Service, outbox string, config amqp.Config, polling watermillsql.SubscriberConfig,
 ) error {
 	if len(svc.Emits()) == 0 {
 		return nil
@@ -106,7 +136,7 @@ func (s *shop) forward(
 	if err != nil {
 		return err
 	}
-	if err := setup.SubscribeInitialize(outboxTopic); err != nil {
+	if err := setup.SubscribeInitialize(outbox); err != nil {
 		return err
 	}
 	rows, rowsErr := watermillsql.NewSubscriber(s.databases[svc.Name], polling, nil)
@@ -114,7 +144,7 @@ func (s *shop) forward(
 	if err := errors.Join(rowsErr, publisherErr); err != nil {
 		return err
 	}
-	forwarding := forwarder.Config{ForwarderTopic: outboxTopic, HandlerName: svc.Name, Router: router}
+	forwarding := forwarder.Config{ForwarderTopic: outbox, HandlerName: svc.Name + outbox, Router: router}
 	_, err = forwarder.NewForwarder(rows, publisher, watermill.NopLogger{}, forwarding)
 	return err
 }

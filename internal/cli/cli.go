@@ -20,14 +20,14 @@ import (
 type commands struct {
 	Dir string `default:"${dir}" type:"path" help:"The folder of the stack that up runs and the commands reach. Throw-away stacks do not use it."`
 
-	Demo    demoCommand    `cmd:"" group:"Run" help:"Take the tour: five stories on a throw-away stack."`
+	Demo    demoCommand    `cmd:"" group:"Run" help:"Take the tour: six stories on a throw-away stack."`
 	Up      upCommand      `cmd:"" group:"Run" help:"Run a stack in the foreground until Ctrl-C. Its data stays in --dir."`
 	Serve   serveCommand   `cmd:"" group:"Run" help:"Run one service, as compose and real deployments do."`
 	Install installCommand `cmd:"" group:"Run" help:"Install the servers that a local stack needs, if they are missing."`
 
 	Order  orderCommand  `cmd:"" group:"Use" help:"Place, show, list and cancel orders."`
 	Status statusCommand `cmd:"" group:"Use" help:"Show what is up, and where work is waiting."`
-	Trace  traceCommand  `cmd:"" group:"Use" help:"Show one order's events as a causal tree."`
+	Trace  traceCommand  `cmd:"" group:"Use" help:"Show what each transaction of one order did, and where it waits."`
 	Flow   flowCommand   `cmd:"" group:"Use" help:"Show who reacts to what. Needs no running stack."`
 
 	Audit     auditCommand     `cmd:"" group:"Operate" help:"Check the guarantees across all databases and the gateway's ledger."`

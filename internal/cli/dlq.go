@@ -13,7 +13,7 @@ import (
 
 type dlqCommand struct {
 	List    dlqListCommand    `cmd:"" help:"List the dead letters of all services."`
-	Show    dlqShowCommand    `cmd:"" help:"Show one, with its bytes."`
+	Show    dlqShowCommand    `cmd:"" help:"Show one, with its bytes. A payment token is hidden."`
 	Replay  dlqReplayCommand  `cmd:"" help:"Try one again, or all. Safe at any time."`
 	Discard dlqDiscardCommand `cmd:"" help:"Delete one for good."`
 }
@@ -34,10 +34,10 @@ func (c *dlqListCommand) Run(e *env) error {
 				fmt.Fprintln(out, "No dead letters.")
 				return
 			}
-			rows := [][]string{{"id", "type", "order", "attempts", "error"}}
+			rows := [][]string{{"id", "type", "subject", "attempts", "error"}}
 			for _, l := range letters {
 				cause := fmt.Sprintf("%.100s", l.Error)
-				rows = append(rows, []string{l.ID, l.Type, l.OrderID, strconv.Itoa(l.Attempts), cause})
+				rows = append(rows, []string{l.ID, l.Type, l.Subject, strconv.Itoa(l.Attempts), cause})
 			}
 			term.Table(out, rows...)
 		})
@@ -62,7 +62,7 @@ type dlqShowCommand struct {
 func (c *dlqShowCommand) Run(e *env) error {
 	return withLetter(e, c.Target, c.ID, func(l deadletters.Letter) error {
 		return report(e, c.Output, l, func(out io.Writer) {
-			since := "no longer: it was replayed"
+			since := "no: it has been sent again, or waits for that"
 			if !l.DeadAt.IsZero() {
 				since = "since " + l.DeadAt.Local().Format(time.DateTime)
 			}
@@ -72,7 +72,7 @@ func (c *dlqShowCommand) Run(e *env) error {
 				[]string{"cause", l.Service + " could not " + l.Side + " it: " + l.Error},
 				[]string{"attempts", strconv.Itoa(l.Attempts)},
 				[]string{"type", l.Type},
-				[]string{"order", l.OrderID},
+				[]string{"subject", l.Subject},
 				[]string{"body", l.Printable()})
 		})
 	})
@@ -104,7 +104,7 @@ func (c *dlqReplayCommand) Run(e *env) error {
 
 type dlqDiscardCommand struct {
 	ID    string `arg:"" help:"The dead letter's id."`
-	Force bool   `help:"Discard it even though its order is unfinished."`
+	Force bool   `help:"Discard it even though something may still need it."`
 	Target
 }
 

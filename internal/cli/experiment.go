@@ -14,10 +14,10 @@ import (
 	"orderflow/internal/experiment/load"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/serve"
-	"orderflow/internal/styles"
 	"orderflow/shared/httpapi"
 )
 
@@ -70,7 +70,7 @@ func (c *loadCommand) Run(e *env) error {
 		return usage("--rate must not be negative")
 	}
 	drive := func(system *client.System) error {
-		if !status.ReadSystem(e, system).Services["orders"].Up {
+		if system.Saga != nil && !status.ReadSystem(e, system).Services[saga.Front].Up {
 			return errors.New("orders is down: start it with `orderflow fault start orders`")
 		}
 		var finish func()
@@ -83,26 +83,27 @@ func (c *loadCommand) Run(e *env) error {
 		return report(e, c.Output, result, result.Write)
 	}
 	if wiring := (serve.Wiring{Relay: c.Relay, Transport: c.Transport}); wiring != (serve.Wiring{}) {
-		style := cmp.Or(c.Style, styles.Choreography)
-		options := stack.Options{Styles: []styles.Style{style}, Settings: serve.Settings{Wiring: wiring}}
+		style := cmp.Or(c.Style, saga.Choreography)
+		options := stack.Options{Styles: []saga.Style{style}, Settings: serve.Settings{Wiring: wiring}}
 		return start(e, options, func(_ *stack.Stack, reach *client.Stack) error { return drive(reach.Systems[0]) })
 	}
 	return c.with(e, func(_ *client.Stack, systems []*client.System) error { return drive(systems[0]) })
 }
 
 type chaosCommand struct {
-	Style    styles.Style `default:"choreography" help:"choreography, orchestration or temporal."`
-	Orders   *int         `placeholder:"N" help:"How many orders. The default is 2000, or 200 on Temporal's slow development server."`
-	Faults   uint16       `placeholder:"N" help:"How many faults. The default is one for every 300 orders, and at least 16, which is each sort once."`
-	Seed     *uint64      `placeholder:"K" help:"Repeats a run's orders and faults. The default is random."`
-	Replicas int          `default:"1" help:"Processes for each service."`
+	Style    saga.Style `default:"choreography" help:"choreography, orchestration or temporal."`
+	Orders   *int       `placeholder:"N" help:"How many orders. The default is 2000, or 200 on Temporal's slow development server."`
+	Faults   uint16     `placeholder:"N" help:"How many faults. The default is one for every 300 orders, and at least 16, which is each sort once."`
+	Seed     *uint64    `placeholder:"K" help:"Repeats a run's orders and faults. The default is random."`
+	Replicas int        `default:"1" help:"Processes for each service."`
+	serve.Process
 	serve.Wiring
 	Output
 }
 
 func (c *chaosCommand) Run(e *env) error {
 	plan := chaos.Plan{Orders: 2000, Seed: *cmp.Or(c.Seed, new(rand.Uint64N(1_000_000)))}
-	if c.Style == styles.Temporal {
+	if c.Style == saga.Temporal {
 		plan.Orders = 200
 	}
 	plan.Orders = *cmp.Or(c.Orders, &plan.Orders)
@@ -111,8 +112,8 @@ func (c *chaosCommand) Run(e *env) error {
 		return usageError{err}
 	}
 	options := stack.Options{
-		Styles: []styles.Style{c.Style}, Replicas: c.Replicas,
-		Settings: serve.Settings{Wiring: c.Wiring, OrderDeadline: 365 * 24 * time.Hour},
+		Styles: []saga.Style{c.Style}, Replicas: c.Replicas,
+		Settings: serve.Settings{Wiring: c.Wiring, Process: c.Process, OrderDeadline: 365 * 24 * time.Hour},
 	}
 	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
 		out := c.narration(e)

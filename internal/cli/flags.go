@@ -7,7 +7,7 @@ import (
 
 	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
 )
 
 // Output is the flag of every command that reports.
@@ -36,7 +36,7 @@ func (o Output) narration(e *env) io.Writer {
 
 // Target is the flags of every command that reaches a running stack.
 type Target struct {
-	Style styles.Style `help:"One style of a stack that runs several. Without it, order place, order list and load use the first, and the rest use all."`
+	Style saga.Style `help:"One style of a stack that runs several. Without it, order place, order list and load use the first, and the rest use all."`
 	Output
 }
 

@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"io"
+	"net/http"
+	"strings"
 	"time"
 
 	"orderflow/internal/cli/term"
@@ -11,8 +13,9 @@ import (
 	"orderflow/internal/inspect/flow"
 	"orderflow/internal/inspect/status"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/styles"
-	"orderflow/services/orders"
+	"orderflow/internal/saga"
+	"orderflow/internal/stack/serve"
+	"orderflow/shared/httpapi"
 )
 
 type statusCommand struct{ Target }
@@ -25,13 +28,24 @@ func (c *statusCommand) Run(e *env) error {
 }
 
 type traceCommand struct {
-	OneOrder
+	ID     string `arg:"" help:"The order's id, or in another system the subject of its events."`
 	Format string `enum:"text,json,mermaid" default:"text" help:"One of ${enum}."`
+	Target
 }
 
 func (c *traceCommand) Run(e *env) error {
-	return c.withOrder(e, func(system *client.System, order orders.Order) error {
-		t, err := trace.Read(e, system, order.ID)
+	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
+		system, subject, heading := systems[0], strings.TrimSpace(c.ID), ""
+		if system.Saga != nil {
+			found, order, err := client.Locate(e, systems, c.ID)
+			if httpapi.HasStatus(err, http.StatusBadRequest) {
+				return usageError{err}
+			} else if err != nil {
+				return err
+			}
+			system, subject, heading = found, string(order.ID), "order "
+		}
+		t, err := trace.Read(e, system, subject)
 		if err != nil {
 			return err
 		}
@@ -40,20 +54,21 @@ func (c *traceCommand) Run(e *env) error {
 				t.WriteMermaid(out)
 				return
 			}
-			fmt.Fprintln(out, term.Bold("order "+string(order.ID)+": "+t.Summary()))
-			t.Write(out, "")
+			fmt.Fprintln(out, term.Bold(heading+term.Clean(subject)+": "+t.Summary()))
+			t.Write(out)
 		})
 	})
 }
 
 type flowCommand struct {
-	Style  styles.Style `default:"choreography" help:"choreography, orchestration or temporal."`
-	Format string       `enum:"text,mermaid,asyncapi" default:"text" help:"One of ${enum}."`
+	serve.Process
+	Style  saga.Style `default:"choreography" help:"choreography, orchestration or temporal."`
+	Format string     `enum:"text,mermaid,asyncapi" default:"text" help:"One of ${enum}."`
 	Output
 }
 
 func (c *flowCommand) Run(e *env) error {
-	topology, write := c.Style.Declarations(), flow.WriteText
+	topology, write := c.Saga.Saga().Declarations(c.Style), flow.WriteText
 	switch c.Format {
 	case "asyncapi":
 		return report(e, Output{JSON: true}, flow.AsyncAPI(topology), nil)
@@ -69,12 +84,15 @@ type auditCommand struct {
 }
 
 func (c *auditCommand) Run(e *env) error {
-	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
+	return c.with(e, func(stack *client.Stack, systems []*client.System) error {
 		verdict, err := audit.Await(e, systems, c.Wait, nil)
+		if err == nil && c.Style == "" {
+			verdict.Dormant, err = stack.Dormant(e)
+		}
 		if err == nil {
 			err = report(e, c.Output, verdict, verdict.Write)
 		}
-		if err != nil || (c.Wait == 0 && verdict.Broken() == 0) {
+		if err != nil || (c.Wait == 0 && len(verdict.Violations) == 0) {
 			return err
 		}
 		return verdict.Err()

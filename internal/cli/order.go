@@ -9,6 +9,7 @@ import (
 
 	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -28,7 +29,7 @@ type OneOrder struct {
 }
 
 func (o OneOrder) withOrder(e *env, use func(*client.System, orders.Order) error) error {
-	if _, err := httpapi.OrderID("ID", o.ID); err != nil {
+	if _, err := httpapi.UUID[events.OrderID]("ID", o.ID); err != nil {
 		return usageError{err}
 	}
 	return o.with(e, func(_ *client.Stack, systems []*client.System) error {
@@ -96,7 +97,10 @@ func (c *listCommand) Run(e *env) error {
 		return usage("--%w", err)
 	}
 	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
-		page, err := orders.List(e, systems[0].DB("orders"), query)
+		if err := systems[0].NeedSaga(); err != nil {
+			return err
+		}
+		page, err := orders.List(e, systems[0].DB(saga.Front), query)
 		if err != nil {
 			return err
 		}

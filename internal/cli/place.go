@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -62,7 +62,7 @@ func (c *placeCommand) request() (request orders.Request, err error) {
 	if c.File != "" {
 		return readRequest(c.File)
 	}
-	usual := stories.Ships.Request
+	usual := saga.Ships.Request
 	request = orders.Request{
 		CustomerEmail:   *cmp.Or(c.Email, &usual.CustomerEmail),
 		ShippingAddress: *cmp.Or(c.Address, &usual.ShippingAddress),

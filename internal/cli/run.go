@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,15 +12,15 @@ import (
 	"orderflow/internal/cli/term"
 	"orderflow/internal/experiment/demo"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/serve"
-	"orderflow/internal/styles"
 )
 
 // start brings a stack up for the time of use.
 func start(e *env, options stack.Options, use func(*stack.Stack, *client.Stack) error) error {
-	if slices.Contains(options.Styles, styles.Temporal) && options.Settings.TemporalAddress == "" {
+	if slices.Contains(options.Styles, saga.Temporal) && options.Settings.TemporalAddress == "" {
 		if err := programs.Temporal.Install(e, e.stderr); err != nil {
 			return err
 		}
@@ -36,10 +37,10 @@ func checkReplicas(replicas int) error {
 }
 
 type upCommand struct {
-	Style       []styles.Style `default:"choreography" help:"Any of choreography, orchestration and temporal, separated by commas."`
-	Port        int            `default:"8080" help:"The console's port; orders and the other services take those after it. 0 picks free ones."`
-	Replicas    int            `default:"1" help:"Processes for each service."`
-	PostgresURL string         `placeholder:"URL" help:"A PostgreSQL server to create the databases in, instead of a private one."`
+	Style       []saga.Style `default:"choreography" help:"Any of choreography, orchestration and temporal, separated by commas."`
+	Port        int          `default:"8080" help:"The console's port; orders and the other services take those after it. 0 picks free ones."`
+	Replicas    int          `default:"1" help:"Processes for each service."`
+	PostgresURL string       `placeholder:"URL" help:"A PostgreSQL server to create the databases in, instead of a private one."`
 	serve.Settings
 }
 
@@ -56,7 +57,16 @@ func (c *upCommand) Run(e *env) error {
 		Dir: e.dir, Styles: c.Style, Port: c.Port, Replicas: c.Replicas, PostgresURL: c.PostgresURL,
 		Settings: c.Settings, Console: true, Log: e.stdout,
 	}
-	return start(e, options, func(local *stack.Stack, _ *client.Stack) error { return keep(e, e.stdout, local) })
+	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
+		dormant, err := reach.Dormant(e)
+		if err != nil {
+			return err
+		}
+		for _, note := range dormant {
+			fmt.Fprintln(e.stdout, term.Warn(note))
+		}
+		return keep(e, e.stdout, local)
+	})
 }
 
 // keep says where the stack is, and leaves it running until it is interrupted.
@@ -79,19 +89,30 @@ func keep(e *env, out io.Writer, local *stack.Stack) error {
 }
 
 type demoCommand struct {
-	Style styles.Style `default:"choreography" help:"choreography, orchestration or temporal."`
-	Keep  bool         `help:"Leave the stack and its console running until Ctrl-C."`
+	Style saga.Style `default:"choreography" help:"choreography, orchestration or temporal."`
+	Keep  bool       `help:"Leave the stack and its console running until Ctrl-C."`
+	Story *int       `placeholder:"N" help:"Tell only this story, from 1 to 6."`
+	Pause bool       `help:"Wait for Enter between stories."`
+	serve.Process
 	serve.Wiring
 	Output
 }
 
 func (c *demoCommand) Run(e *env) error {
+	plan := demo.Plan{Only: *cmp.Or(c.Story, new(0))}
+	if c.Story != nil && (plan.Only < 1 || plan.Only > demo.Stories) {
+		return usage("--story must be from 1 to %d", demo.Stories)
+	}
+	if c.Pause {
+		plan.Pause = os.Stdin
+	}
 	options := stack.Options{
-		Styles: []styles.Style{c.Style}, Settings: serve.Settings{Wiring: c.Wiring}, Console: c.Keep,
+		Styles: []saga.Style{c.Style}, Settings: serve.Settings{Wiring: c.Wiring, Process: c.Process},
+		Console: c.Keep,
 	}
 	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
 		out := c.narration(e)
-		result, err := demo.Run(e, reach, out)
+		result, err := demo.Run(e, reach, plan, out)
 		if err != nil {
 			return err
 		}

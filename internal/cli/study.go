@@ -13,10 +13,10 @@ import (
 	"orderflow/internal/experiment/compare"
 	"orderflow/internal/experiment/lab"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/serve"
-	"orderflow/internal/styles"
 	"orderflow/shared/httpapi"
 )
 
@@ -43,13 +43,13 @@ func (c *compareCommand) Run(e *env) error {
 	}
 
 	options := stack.Options{
-		Styles:   []styles.Style{styles.Choreography, styles.Orchestration},
+		Styles:   []saga.Style{saga.Choreography, saga.Orchestration},
 		Settings: serve.Settings{TemporalAddress: c.TemporalAddress},
 	}
 	flag := "--no-temporal"
 	available := c.TemporalAddress != "" || len(programs.Temporal.Installations()) > 0
 	if *cmp.Or(c.Temporal, &available) {
-		options.Styles, flag = styles.All, "--temporal"
+		options.Styles, flag = saga.Styles, "--temporal"
 	} else if c.Temporal == nil {
 		fmt.Fprintln(e.stderr, "Temporal is not installed, and is left out. --temporal installs and includes it.")
 	}

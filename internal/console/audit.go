@@ -32,6 +32,8 @@ type verdict struct {
 	At      time.Time
 	Failure error
 	Busy    bool
+	// OnRequest says that the stack has grown too large to be audited unasked.
+	OnRequest bool
 }
 
 // verdict returns the latest, and starts another audit if asked to, or if that is cheap and due.
@@ -63,6 +65,7 @@ func (a *auditor) run(asked bool) {
 	if !skipped {
 		a.latest = verdict{Report: report, At: time.Now(), Failure: err}
 	}
+	a.latest.OnRequest = rows > automaticUpTo
 }
 
 func (c *console) showAudit(e echo.Context) error {

@@ -4,7 +4,9 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -20,7 +22,7 @@ import (
 	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/diagram"
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
@@ -35,6 +37,7 @@ var (
 	pages = template.Must(template.New("").Funcs(template.FuncMap{
 		"money":    events.Money,
 		"count":    term.Count[int],
+		"duration": term.Duration,
 		"join":     strings.Join,
 		"sequence": diagram.Sequence,
 		"clock":    func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
@@ -93,8 +96,10 @@ func Run(ctx context.Context, stack *client.Stack, config httpapi.Config) error 
 	server.GET("/orders", c.listOrders)
 	server.POST("/orders", c.placeOrder)
 	server.GET("/orders/:id", c.showOrder)
-	server.POST("/orders/:id/cancel", c.cancelOrder)
-	server.POST("/orders/:id/redeliver", c.redeliver)
+	server.GET("/orders/:id/steps", c.showSteps)
+	server.POST("/orders/:id/cancel", c.onOrder(cancelOrder))
+	server.POST("/orders/:id/redeliver", c.onOrder(redeliver))
+	server.POST("/orders/:id/nudge", c.onOrder(nudge))
 	server.GET("/side-by-side", c.showSideBySide)
 	server.GET("/dead-letters", c.listDeadLetters)
 	server.GET("/dead-letters/:id", c.showDeadLetter)
@@ -108,15 +113,18 @@ func Run(ctx context.Context, stack *client.Stack, config httpapi.Config) error 
 type page[D any] struct {
 	Title, Section string
 	// Style is the one that is shown, of Styles.
-	Style  styles.Style
-	Styles []styles.Style
-	Data   D
+	Style  saga.Style
+	Styles []saga.Style
+	// Key is the idempotency key of the page's forms. A form that comes back with a problem keeps its own.
+	Key  string
+	Data D
 }
 
 func render[D any](c *console, e echo.Context, status int, name string, p page[D]) error {
 	for _, system := range c.stack.Systems {
 		p.Styles = append(p.Styles, system.Style)
 	}
+	p.Key = cmp.Or(e.Request().PostFormValue("key"), rand.Text())
 	var html bytes.Buffer
 	if err := pages.ExecuteTemplate(&html, name, p); err != nil {
 		return err
@@ -126,7 +134,7 @@ func render[D any](c *console, e echo.Context, status int, name string, p page[D
 
 // system returns the one that the request names, or else the first.
 func (c *console) system(e echo.Context) (*client.System, error) {
-	systems, err := c.stack.Select(styles.Style(e.FormValue("style")))
+	systems, err := c.stack.Select(saga.Style(e.FormValue("style")))
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +154,12 @@ func done(e echo.Context, message, location string) error {
 	return e.Redirect(http.StatusSeeOther, location)
 }
 
+type errorPage struct {
+	*httpapi.Problem
+	// Passes says that the page should keep trying to load.
+	Passes bool
+}
+
 func (c *console) showError(err error, e echo.Context) {
 	if e.Response().Committed {
 		return
@@ -158,5 +172,6 @@ func (c *console) showError(err error, e echo.Context) {
 		_ = e.String(problem.Status, problem.Detail) // the browser has gone
 		return
 	}
-	_ = render(c, e, problem.Status, "error", page[*httpapi.Problem]{Title: problem.Title, Data: problem})
+	passes := problem.Status >= http.StatusInternalServerError && e.Request().Method == http.MethodGet
+	_ = render(c, e, problem.Status, "error", page[errorPage]{Title: problem.Title, Data: errorPage{problem, passes}})
 }

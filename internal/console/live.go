@@ -12,9 +12,9 @@ import (
 
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
+	"orderflow/internal/stack/supervise"
 	"orderflow/shared/outbox"
-	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
 )
 
@@ -27,20 +27,19 @@ const (
 // snapshot is one style's state, and what it published since the last one. It holds no secrets.
 type snapshot struct {
 	Parts     map[string]partState `json:"parts"`
-	Published []published          `json:"published"`
+	Services  []string             `json:"services"`
+	Published map[string]int       `json:"published"`
 	Seconds   float64              `json:"seconds"`
 }
 
 type partState struct {
-	State  string `json:"state"`
-	Queued int64  `json:"queued"`
+	State   string `json:"state"`
+	Queued  int64  `json:"queued"`
+	Trouble string `json:"trouble"`
+	// What is not known is shown as such, and not as zero.
+	QueueKnown   bool `json:"queue_known"`
+	BacklogKnown bool `json:"backlog_known"`
 	outbox.Backlog
-}
-
-type published struct {
-	From  string `json:"from"`
-	Type  string `json:"type"`
-	Count int    `json:"count"`
 }
 
 // live looks at the stack once a tick, however many browsers watch, and not at all when none does.
@@ -85,16 +84,34 @@ func (l *live) look() ([]byte, time.Time) {
 		return l.latest, l.takenAt
 	}
 	state := status.Read(l.running, l.stack, l.stack.Systems)
-	all := map[styles.Style]snapshot{}
+	all := map[saga.Style]snapshot{}
 	for _, system := range l.stack.Systems {
-		s := snapshot{Parts: map[string]partState{}, Published: []published{}, Seconds: window.Seconds()}
+		s := snapshot{Parts: map[string]partState{}, Published: map[string]int{}, Seconds: window.Seconds()}
+		s.Services = state.Styles[system.Style].Order
 		for name, up := range state.Styles[system.Style].Servers {
 			s.Parts[name] = partState{State: (&status.Service{Up: up, Ready: up}).State()}
 		}
 		for name, svc := range state.Styles[system.Style].Services {
-			s.Parts[name] = partState{State: svc.State(), Queued: svc.Queued + svc.InFlight, Backlog: svc.Backlog}
-			rows := l.publishedBy(system, name, now.Add(-window-settling), now.Add(-settling))
-			s.Published = append(s.Published, rows...)
+			s.Parts[name] = partState{
+				State: svc.State(), Queued: svc.Queued + svc.InFlight, Backlog: svc.Backlog,
+				Trouble: svc.Trouble, QueueKnown: svc.QueueKnown, BacklogKnown: svc.BacklogKnown,
+			}
+			if !svc.BacklogKnown {
+				continue
+			}
+			s.Published[name] = l.publishedBy(system, name, now.Add(-window-settling), now.Add(-settling))
+		}
+		for _, process := range state.Processes {
+			part, shown := s.Parts[process.Name]
+			if !shown || (process.Style != "" && process.Style != string(system.Style)) {
+				continue
+			}
+			if process.State == string(supervise.Stopping) {
+				part.State = process.State
+			} else if part.State == "DOWN" && process.State == string(supervise.Starting) {
+				part.State = process.State
+			}
+			s.Parts[process.Name] = part
 		}
 		all[system.Style] = s
 	}
@@ -104,12 +121,10 @@ func (l *live) look() ([]byte, time.Time) {
 }
 
 // publishedBy counts what left a service's outbox in a span of time.
-func (l *live) publishedBy(system *client.System, name string, from, to time.Time) []published {
-	fields := func(p *published) []any { return []any{&p.From, &p.Type, &p.Count} }
+func (l *live) publishedBy(system *client.System, name string, from, to time.Time) (count int) {
 	// An error is dropped: the snapshot's Parts says if the database is down.
-	rows, _ := postgres.All(l.running, system.DB(name), fields, `
-		SELECT $1::text, type, count(*) FROM outbox
-		WHERE published_at >= $2 AND published_at < $3 AND received IS NULL
-		GROUP BY type`, name, from, to)
-	return rows
+	_ = system.DB(name).QueryRowContext(l.running, `
+		SELECT count(*) FROM outbox WHERE published_at >= $1 AND published_at < $2 AND received IS NULL`, from, to).
+		Scan(&count)
+	return count
 }

@@ -1,46 +1,32 @@
 package console
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/inspect/flow"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/styles"
 	"orderflow/shared/service"
 )
 
-// The map is a column of services. Events flow down its right side, and back up its left.
-const (
-	cardLeft, cardRight = 125, 355
-	cardPitch           = 142
-	queueY, outboxY     = 15, 91
-)
-
 type mapPage struct {
-	Height    int
-	Cards     []card
-	Edges     []edge
-	Reactions []flow.Reaction
-	Stories   []stories.Story
+	Rows []mapRow
+	// Carrier is the part that carries the events.
+	Carrier string
+	Stories []saga.Story
 	// Parts can be stopped and started if Local is set.
 	Parts []string
 	Local bool
 }
 
-type card struct {
-	Name string
-	Y    int
-}
-
-type edge struct {
-	flow.Edge
-	Path           string
-	LabelX, LabelY int
+// mapRow is a service, with what it sends to the broker and what it gets from there.
+type mapRow struct {
+	service.Service
+	Sends []string
+	Hears []flow.Edge
 }
 
 func (c *console) showMap(e echo.Context) error {
@@ -48,41 +34,23 @@ func (c *console) showMap(e echo.Context) error {
 	if err != nil {
 		return err
 	}
-	p := layOut(system.Topology)
-	p.Stories = stories.All
-	p.Local = c.stack.Manifest.Supervisor != nil
-	p.Parts = system.Style.Parts()
-	if len(c.stack.Manifest.AMQPURLs) > 0 {
-		p.Parts = append(p.Parts, manifest.Broker)
+	p, topology := mapPage{Carrier: manifest.Postgres, Local: c.stack.Manifest.Supervisor != nil}, system.Topology()
+	for _, svc := range topology.Services {
+		toOthers := func(edge flow.Edge) bool { return edge.To != svc.Name }
+		p.Rows = append(p.Rows, mapRow{svc, flow.Types(svc.Emits()), slices.DeleteFunc(flow.Edges(topology), toOthers)})
+		p.Parts = append(p.Parts, svc.Name)
+	}
+	if system.Saga != nil {
+		p.Stories, p.Parts = system.Saga.Stories, append(p.Parts, saga.Gateway)
+	}
+	if system.HasBroker() {
+		p.Carrier, p.Parts = manifest.Broker, append(p.Parts, manifest.Broker)
 	}
 	p.Parts = append(p.Parts, manifest.Postgres)
-	if system.Style == styles.Temporal {
+	if system.Style == saga.Temporal {
 		p.Parts = append(p.Parts, manifest.Temporal)
 	}
 	return render(c, e, http.StatusOK, "map", page[mapPage]{Title: "Map", Section: "map", Style: system.Style, Data: p})
-}
-
-func layOut(topology service.Topology) mapPage {
-	p := mapPage{Height: len(topology.Services)*cardPitch - 30, Reactions: flow.Reactions(topology)}
-	for i, svc := range topology.Services {
-		p.Cards = append(p.Cards, card{svc.Name, 2 + i*cardPitch})
-	}
-	row := func(name string) int { return slices.IndexFunc(p.Cards, func(c card) bool { return c.Name == name }) }
-	for _, link := range flow.Edges(topology) {
-		from, to := row(link.From), row(link.To)
-		side, bulge := cardRight, 10+36*(to-from)
-		if to < from {
-			side, bulge = cardLeft, -30+38*(to-from)
-		}
-		leaves, arrives := p.Cards[from].Y+outboxY, p.Cards[to].Y+queueY
-		p.Edges = append(p.Edges, edge{
-			Edge:   link,
-			Path:   fmt.Sprintf("M%d %d C%d %[2]d %[3]d %d %[1]d %[4]d", side, leaves, side+bulge, arrives),
-			LabelX: side + bulge*3/4,
-			LabelY: (leaves + arrives) / 2,
-		})
-	}
-	return p
 }
 
 func (c *console) injectFault(e echo.Context) error {

@@ -2,54 +2,100 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"orderflow/internal/gateway"
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/services/orders"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/postgres"
 )
 
 type listPage struct {
 	orders.Page
 	Status   orders.Status
+	Cursor   string
 	Statuses []orders.Status
 	Products []orders.Product
 	Tokens   []string
+	Form     orderForm
+	// Sought is the id that was searched for, and NotFound why that led nowhere.
+	Sought, NotFound string
+	Unreadable       error
 }
 
 func (c *console) listOrders(e echo.Context) error {
-	if id := strings.TrimSpace(e.QueryParam("id")); id != "" {
-		return e.Redirect(http.StatusSeeOther, "/orders/"+url.PathEscape(id))
+	sought := strings.TrimLeft(httpapi.Fold(e.QueryParam("id")), "….")
+	if sought == "" {
+		return c.showOrders(e, http.StatusOK, newOrderForm(), "")
 	}
-	return c.list(e, "orders", "25")
+	found, err := c.search(e, sought)
+	switch {
+	case err != nil:
+		return err
+	case len(found) == 1:
+		return e.Redirect(http.StatusSeeOther, "/orders/"+found[0])
+	case len(found) > 1:
+		return c.showOrders(e, http.StatusOK, newOrderForm(), "Several orders end in that. Type more of the id.")
+	}
+	return c.showOrders(e, http.StatusOK, newOrderForm(), "No order has that id, and none of the latest 100,000 ends in it.")
 }
 
-func (c *console) showRecent(e echo.Context) error { return c.list(e, "recent", "5") }
+// search takes a whole id, or its end as the lists show it.
+func (c *console) search(e echo.Context, sought string) (found []string, _ error) {
+	if _, order, err := client.Locate(e.Request().Context(), c.stack.Systems, sought); err == nil {
+		return []string{string(order.ID)}, nil
+	} else if problem, refused := errors.AsType[*httpapi.Problem](err); !refused || problem.Status == http.StatusConflict {
+		return nil, err
+	}
+	for _, system := range c.stack.Systems {
+		if system.Saga == nil {
+			continue
+		}
+		ids, err := saga.IDsEndingIn(e.Request().Context(), system.DB(saga.Front), postgres.Storable(sought))
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			found = append(found, string(id))
+		}
+	}
+	return found, nil
+}
 
-func (c *console) list(e echo.Context, template, limit string) error {
-	system, badStyle := c.system(e)
+func (c *console) showRecent(e echo.Context) error {
+	return c.list(e, http.StatusOK, "recent", "5", listPage{})
+}
+
+func (c *console) showOrders(e echo.Context, status int, form orderForm, notFound string) error {
+	return c.list(e, status, "orders", "25", listPage{Form: form, Sought: e.QueryParam("id"), NotFound: notFound})
+}
+
+func (c *console) list(e echo.Context, status int, template, limit string, p listPage) error {
+	system, badStyle := c.shop(e)
 	query, badQuery := orders.ParseQuery(e.QueryParam("status"), limit, e.QueryParam("cursor"))
 	if err := cmp.Or(badStyle, badQuery); err != nil {
 		return err
 	}
-	ctx, db := e.Request().Context(), system.DB("orders")
-	found, listErr := orders.List(ctx, db, query)
-	products, productsErr := orders.Products(ctx, db)
-	if err := cmp.Or(listErr, productsErr); err != nil {
-		return err
+	ctx, db := e.Request().Context(), system.DB(saga.Front)
+	p.Status, p.Statuses, p.Cursor = query.Status, orders.Statuses, e.QueryParam("cursor")
+	p.Tokens = append(slices.Clone(gateway.Approved), gateway.TokenDeclined)
+	if p.Page, p.Unreadable = orders.List(ctx, db, query); p.Unreadable == nil {
+		p.Products, p.Unreadable = orders.Products(ctx, db)
 	}
-	p := listPage{
-		Page:     found,
-		Status:   query.Status,
-		Statuses: orders.Statuses,
-		Products: products,
-		Tokens:   append(slices.Clone(gateway.Approved), gateway.TokenDeclined),
+	if p.Unreadable != nil && p.Form.Problem == "" {
+		return p.Unreadable
 	}
-	return render(c, e, http.StatusOK, template, page[listPage]{
-		Title: "Orders", Section: "orders", Style: system.Style, Data: p,
-	})
+	for _, line := range p.Form.Lines { // what was typed stays, whatever the catalogue says
+		if line.SKU != "" && !slices.ContainsFunc(p.Products, func(sold orders.Product) bool { return sold.SKU == line.SKU }) {
+			p.Products = append(p.Products, orders.Product{SKU: line.SKU})
+		}
+	}
+	return render(c, e, status, template, page[listPage]{Title: "Orders", Section: "orders", Style: system.Style, Data: p})
 }

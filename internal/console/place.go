@@ -1,65 +1,164 @@
 package console
 
 import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 )
 
-func (c *console) placeStory(e echo.Context) error {
-	i := slices.IndexFunc(stories.All, func(s stories.Story) bool { return s.Name == e.FormValue("story") })
-	if i < 0 {
-		return httpapi.Refuse(http.StatusNotFound, "there is no story %q", e.FormValue("story"))
+// orderForm is the order form's input, and what is wrong with it.
+type orderForm struct {
+	Lines                 []formLine
+	Email, Address, Token string
+	Everywhere            bool
+	// Field names the input that Problem is about. It is empty for a problem of the whole form.
+	Field, Problem string
+}
+
+type formLine struct{ SKU, Quantity string }
+
+func newOrderForm() orderForm {
+	usual := saga.Ships.Request
+	return orderForm{
+		Lines: []formLine{{usual.Items[0].SKU, "1"}, {"", "1"}},
+		Email: usual.CustomerEmail, Address: usual.ShippingAddress, Token: usual.PaymentToken,
 	}
-	return c.place(e, stories.All[i])
+}
+
+// readOrderForm drops the lines that have no product.
+func readOrderForm(values url.Values) (orderForm, orders.Request) {
+	f := orderForm{
+		Email: values.Get("email"), Address: values.Get("address"), Token: values.Get("token"),
+		Everywhere: values.Has("everywhere"),
+	}
+	request := orders.Request{CustomerEmail: f.Email, ShippingAddress: f.Address, PaymentToken: f.Token}
+	for i, sku := range values["sku"] {
+		if sku != "" && i < len(values["quantity"]) {
+			quantity, _ := strconv.ParseInt(httpapi.Fold(values["quantity"][i]), 10, 64) // zero is refused too
+			f.Lines = append(f.Lines, formLine{sku, values["quantity"][i]})
+			request.Items = append(request.Items, events.Item{SKU: sku, Quantity: quantity})
+		}
+	}
+	f.Lines = append(f.Lines, formLine{"", "1"})
+	return f, request
+}
+
+var itemField = regexp.MustCompile(`^items\[(\d+)\]\.(\w+)$`)
+
+// blame puts the API's refusal beside its input, in the page's words.
+func (f *orderForm) blame(refusal *httpapi.Problem) {
+	problem := strings.TrimPrefix(refusal.Detail, refusal.Field+" ") + "."
+	switch line := itemField.FindStringSubmatch(refusal.Field); {
+	case line != nil && line[2] == "quantity":
+		f.Field, f.Problem = "line-"+line[1], "The quantity "+strings.Replace(problem, "be from", "be a whole number from", 1)
+	case line != nil:
+		f.Field, f.Problem = "line-"+line[1], "That product is not for sale."
+	case refusal.Field == "items":
+		f.Field, f.Problem = "line-0", fmt.Sprintf("Choose from 1 to %d products.", events.MaxItems)
+	case refusal.Field == "customer_email":
+		f.Field, f.Problem = "email", "The e-mail address "+problem
+	case refusal.Field == "shipping_address":
+		f.Field, f.Problem = "address", "The address "+problem
+	default:
+		f.Problem = refusal.Detail
+	}
 }
 
 func (c *console) placeOrder(e echo.Context) error {
 	if strings.HasPrefix(e.Request().Header.Get(echo.HeaderContentType), echo.MIMEApplicationJSON) {
 		return httpapi.Refuse(http.StatusUnsupportedMediaType, "this is the console; send JSON orders to %s/orders",
-			c.stack.Systems[0].Parts["orders"].URLs[0])
+			strings.Join(c.stack.Systems[0].Parts[saga.Front].URLs, " or "))
 	}
-	quantity, err := strconv.ParseInt(strings.TrimSpace(e.FormValue("quantity")), 10, 64)
-	if err != nil {
-		return events.Invalid("quantity", "must be a whole number")
-	}
-	return c.place(e, stories.Story{Request: orders.Request{
-		CustomerEmail:   e.FormValue("email"),
-		ShippingAddress: e.FormValue("address"),
-		PaymentToken:    e.FormValue("token"),
-		Items:           []events.Item{{SKU: e.FormValue("sku"), Quantity: quantity}},
-	}})
-}
-
-func (c *console) place(e echo.Context, story stories.Story) error {
-	system, err := c.system(e)
+	values, err := e.FormParams()
 	if err != nil {
 		return err
 	}
-	systems := []*client.System{system}
-	if e.FormValue("everywhere") != "" {
-		systems = c.stack.Systems
+	form, request := readOrderForm(values)
+	if values.Has("more") {
+		form.Lines = slices.Repeat([]formLine{{"", "1"}}, min(len(values["sku"]), events.MaxItems)+1)
+		typed, _ := readOrderForm(values)
+		copy(form.Lines, typed.Lines)
+		return c.showOrders(e, http.StatusOK, form, "")
 	}
-	placed := url.Values{}
-	for _, system := range systems {
-		id, err := story.Place(e.Request().Context(), system)
-		if err != nil {
-			return err
+	location, err := c.place(e, saga.Story{Request: request})
+	if err == nil {
+		return e.Redirect(http.StatusSeeOther, location)
+	}
+	refusal, refused := errors.AsType[*httpapi.Problem](err)
+	if !refused || refusal.Status >= http.StatusInternalServerError {
+		refusal = httpapi.Refuse(http.StatusServiceUnavailable, "The order may or may not have been placed (%v). "+
+			"Sending this form again is safe.", err)
+	}
+	form.blame(refusal)
+	return c.showOrders(e, refusal.Status, form, "")
+}
+
+func (c *console) placeStory(e echo.Context) error {
+	system, err := c.shop(e)
+	if err != nil {
+		return err
+	}
+	story, known := system.Saga.Story(e.FormValue("story"))
+	if !known {
+		return httpapi.Refuse(http.StatusNotFound, "there is no story %q", e.FormValue("story"))
+	}
+	location, err := c.place(e, story)
+	if err != nil {
+		return err
+	}
+	return done(e, location, location)
+}
+
+// place returns the page of what it placed. It fails only if no style took the order.
+func (c *console) place(e echo.Context, story saga.Story) (location string, _ error) {
+	system, err := c.shop(e)
+	if err != nil {
+		return "", err
+	}
+	// The same form with the same order is the same request, however often it is sent.
+	key := ""
+	if formKey := e.FormValue("key"); formKey != "" {
+		key = fmt.Sprintf("console-%x", sha256.Sum256(fmt.Appendf(nil, "%q %v", formKey, story)))
+	}
+	if e.FormValue("everywhere") == "" {
+		id, err := system.Begin(e.Request().Context(), story, key)
+		return "/orders/" + string(id), err
+	}
+	sides := url.Values{"story": {story.Name}}
+	var failure error
+	for _, each := range c.stack.Systems {
+		if id, err := each.Begin(e.Request().Context(), story, key); id != "" {
+			sides.Add("id", string(id))
+		} else {
+			failure = err
+			sides.Add("missing", string(each.Style))
 		}
-		placed.Add("id", string(id))
 	}
-	if len(systems) > 1 {
-		return e.Redirect(http.StatusSeeOther, "/side-by-side?"+placed.Encode())
+	if sides.Has("id") {
+		failure = nil
 	}
-	return done(e, "Placed. Follow it on the map, or open it under Latest orders.", "/orders/"+placed.Get("id"))
+	return "/side-by-side?" + sides.Encode(), failure
+}
+
+// shop is system for the pages that need orders.
+func (c *console) shop(e echo.Context) (*client.System, error) {
+	system, err := c.system(e)
+	if err != nil {
+		return nil, err
+	}
+	return system, system.NeedSaga()
 }

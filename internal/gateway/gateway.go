@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -18,22 +19,25 @@ import (
 	"orderflow/shared/httpapi"
 	"orderflow/shared/postgres"
 	"orderflow/shared/runner"
+	"orderflow/shared/service"
 	"orderflow/shared/telemetry"
 )
 
 const slowCharge = 2 * time.Second
 
-// Config is how the gateway is deployed. Delay is added to every charge and reversal.
+// Config is how the gateway is deployed.
 type Config struct {
 	HTTP        httpapi.Config
 	DatabaseURL string
-	Delay       time.Duration
+	// Delay is added to every call, and the share Failures of them is answered with 503.
+	Delay    time.Duration
+	Failures float64
 }
 
 type gateway struct {
-	db     *sql.DB
-	ledger *postgres.GroupCommit[entry]
-	delay  time.Duration
+	Config
+	db    *sql.DB
+	group *postgres.Group[*service.Work]
 }
 
 // Run serves the gateway until ctx ends.
@@ -43,13 +47,18 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer db.Close()
-	g := &gateway{db: db, ledger: postgres.NewGroupCommit(db, post), delay: config.Delay}
+	g := &gateway{config, db, postgres.NewGroup(postgres.MaxGroup, func(group []*service.Work) error {
+		committing := context.Background() // a shutdown lets the open requests finish
+		return postgres.InTx(committing, db, func(tx *sql.Tx) error { return service.Run(committing, tx, group...) })
+	})}
 
 	server := httpapi.New(config.HTTP)
 	server.Use(telemetry.HTTP)
 	server.Probes(g.readyz, promhttp.Handler())
-	server.POST("/charges", g.charge, server.Admin)
-	server.POST("/reversals", g.reverse, server.Admin)
+	server.POST("/charges", g.serve(Charging, true), server.Admin)
+	server.POST("/authorizations", g.serve(Authorizing, true), server.Admin)
+	server.POST("/captures", g.serve(Capturing, false), server.Admin)
+	server.POST("/reversals", g.serve(Reversing, false), server.Admin)
 	server.GET("/charges", g.listCharges, server.Admin)
 	server.POST("/refunds/repair", g.repair, server.Admin)
 
@@ -61,60 +70,55 @@ func Run(ctx context.Context, config Config) error {
 	return server.Run(ctx)
 }
 
+// Commit implements service.Committer.
+func (g *gateway) Commit(ctx context.Context, work *service.Work) error { return g.group.Do(ctx, work) }
+
 func (g *gateway) readyz(c echo.Context) error {
-	if !runner.Answers(g.db) {
-		return c.JSON(http.StatusServiceUnavailable, runner.Readiness{})
+	if writable, trouble := runner.Writable(g.db, "ledger"); !writable {
+		return c.JSON(http.StatusServiceUnavailable, runner.Readiness{Trouble: trouble})
 	}
 	return c.JSON(http.StatusOK, runner.Readiness{Ready: true, Database: true})
 }
 
-func (g *gateway) charge(c echo.Context) error {
-	charge, err := httpapi.Body[billing.Charge](c)
-	key := c.Request().Header.Get("Idempotency-Key")
-	if err := cmp.Or(err, events.CheckLine("Idempotency-Key", key, events.MaxTokenLength),
-		events.CheckRange("amount_cents", charge.AmountCents, 0, events.MaxTotalCents)); err != nil {
-		return err
-	}
-	charge.PaymentToken = httpapi.Fold(charge.PaymentToken)
-	if charge.PaymentToken == TokenSlow {
-		time.Sleep(slowCharge)
-	}
-	return g.answer(c, charge.OrderID, func(a *account) reply { return a.charge(key, charge) })
-}
-
-func (g *gateway) reverse(c echo.Context) error {
-	order, err := httpapi.Body[events.About](c)
-	if err != nil {
-		return err
-	}
-	return g.answer(c, order.OrderID, (*account).reverse)
-}
-
-func (g *gateway) answer(c echo.Context, order events.OrderID, decide func(*account) reply) error {
-	if err := (events.About{OrderID: order}).Validate(); err != nil {
-		return err
-	}
-	time.Sleep(g.delay)
-	var r reply
-	err := g.ledger.Do(context.Background(), entry{order, func(a *account) { r = decide(a) }})
-	if err != nil || r.lost {
-		// Without its ledger the gateway has no answer about this order: it is down.
-		connection, _, err := c.Response().Hijack()
-		if err != nil {
+// serve answers one operation. One that opens a payment needs an idempotency key.
+func (g *gateway) serve(operation Operation, opens bool) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		charge, badBody := httpapi.Body[billing.Charge](c)
+		key, badKey := httpapi.IdempotencyKey(c)
+		if opens && key == "" {
+			badKey = events.Invalid("Idempotency-Key", "is required")
+		}
+		if err := cmp.Or(badBody, badKey, events.About{OrderID: charge.OrderID}.Validate(),
+			events.CheckRange("amount_cents", charge.AmountCents, 0, events.MaxTotalCents)); err != nil {
 			return err
 		}
-		return connection.Close()
+		charge.PaymentToken = httpapi.Fold(charge.PaymentToken)
+		if charge.PaymentToken == TokenSlow {
+			time.Sleep(slowCharge)
+		}
+		time.Sleep(g.Delay)
+		if rand.Float64() < g.Failures {
+			return httpapi.Refuse(http.StatusServiceUnavailable, "the card network is busy")
+		}
+		reply, err := operation.Do(context.Background(), g, Call{charge, key, time.Now()})
+		switch {
+		case err != nil || reply.Lost: // without its ledger the gateway has no answer about this order: it is down
+			connection, _, err := c.Response().Hijack()
+			if err != nil {
+				return err
+			}
+			return connection.Close()
+		case reply.FailsWith != 0:
+			return httpapi.Refuse(reply.FailsWith, "%s", reply.Because)
+		}
+		return c.JSON(http.StatusOK, reply.Answer)
 	}
-	if r.refusal != nil {
-		return r.refusal
-	}
-	return c.JSON(http.StatusOK, r.Answer)
 }
 
 func (g *gateway) listCharges(c echo.Context) error {
 	from, to := uuid.Nil.String(), uuid.Max.String()
 	if text := c.QueryParam("order_id"); text != "" {
-		id, err := httpapi.OrderID("order_id", text)
+		id, err := httpapi.UUID[events.OrderID]("order_id", text)
 		if err != nil {
 			return err
 		}
@@ -133,7 +137,7 @@ type Repaired struct {
 }
 
 func (g *gateway) repair(c echo.Context) error {
-	repaired, err := repairRefunds(c.Request().Context(), g.db)
+	repaired, err := repair(c.Request().Context(), g.db)
 	if err != nil {
 		return err
 	}

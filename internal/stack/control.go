@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,8 +11,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/styles"
+	"orderflow/internal/stack/supervise"
 	"orderflow/shared/httpapi"
 )
 
@@ -23,7 +25,9 @@ func (s *Stack) serveControl() {
 	api.GET("/processes", func(c echo.Context) error {
 		var processes []manifest.Process
 		for _, part := range s.Parts("", "") {
-			processes = append(processes, manifest.Process{Name: part.Name, Style: string(part.Style), PID: part.PID()})
+			processes = append(processes, manifest.Process{
+				Name: part.Name, Style: string(part.Style), PID: part.PID(), State: string(part.State()),
+			})
 		}
 		return c.JSON(http.StatusOK, processes)
 	}, api.Admin)
@@ -46,10 +50,10 @@ func (s *Stack) serveControl() {
 // Inject stops, starts or kills every replica of a part. After a start it waits until the part is
 // ready, unless what the part needs is itself down.
 func (s *Stack) Inject(ctx context.Context, fault manifest.Fault) error {
-	parts := s.Parts(fault.Target, styles.Style(fault.Style))
+	parts := s.Parts(fault.Target, saga.Style(fault.Style))
 	if fault.Target == "" || len(parts) == 0 {
 		var names []string
-		for _, part := range s.Parts("", styles.Style(fault.Style)) {
+		for _, part := range s.Parts("", saga.Style(fault.Style)) {
 			if part.Name != "epmd" && !slices.Contains(names, part.Name) {
 				names = append(names, part.Name)
 			}
@@ -57,12 +61,19 @@ func (s *Stack) Inject(ctx context.Context, fault manifest.Fault) error {
 		return httpapi.Refuse(http.StatusNotFound, "this stack runs no %q; choose from %s",
 			fault.Target, strings.Join(names, ", ")).At("target")
 	}
-	s.log.note(styles.Style(fault.Style), fault.Target, "fault: "+string(fault.Action))
+	s.log.note(saga.Style(fault.Style), fault.Target, "fault: "+string(fault.Action))
 	switch fault.Action {
 	case manifest.Stop:
 		stopParts(parts)
+		if parts[0].State() != supervise.Stopped {
+			return httpapi.Refuse(http.StatusConflict, "%s was started again before it had stopped", fault.Target)
+		}
 	case manifest.Kill:
 		for _, part := range parts {
+			if state := part.State(); state == supervise.Stopped || state == supervise.Stopping {
+				return httpapi.Refuse(http.StatusConflict, "%s is %s, so there is nothing to kill; start it first",
+					part.Name, state)
+			}
 			part.Kill()
 		}
 	case manifest.Start:
@@ -73,7 +84,9 @@ func (s *Stack) Inject(ctx context.Context, fault manifest.Fault) error {
 		if parts[0].Style != "" && serverIsDown {
 			return nil
 		}
-		if err := s.startParts(ctx, parts...); err != nil {
+		if err := awaitParts(ctx, parts); errors.Is(err, supervise.ErrOverruled) {
+			return httpapi.Refuse(http.StatusConflict, "%v", err)
+		} else if err != nil {
 			return httpapi.Refuse(http.StatusBadGateway, "%v", err)
 		}
 	default:

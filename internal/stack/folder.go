@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/shared/outbox"
 )
@@ -54,7 +55,8 @@ func (s *Stack) claimFolder() (err error) {
 // consoleDir holds the console's copy of the manifest, which it needs before the stack is ready.
 func (s *Stack) consoleDir() string { return filepath.Join(s.Dir, manifest.Console) }
 
-// followTransport republishes if a style last ran on the other transport, where its messages may still wait.
+// followTransport republishes if a style has left the broker, where its messages may still wait. Services
+// that leave the postgres transport do that by themselves.
 func (s *Stack) followTransport(ctx context.Context) error {
 	reach, err := client.Connect(s.Manifest)
 	if err != nil {
@@ -64,7 +66,10 @@ func (s *Stack) followTransport(ctx context.Context) error {
 	current := cmp.Or(s.Settings.Transport, "amqp")
 	for i, system := range reach.Systems {
 		path := filepath.Join(s.Dir, string(system.Style)+".transport")
-		if last, err := os.ReadFile(path); err == nil && string(last) != current {
+		if system.Saga != saga.Short {
+			path += "." + system.Saga.Name
+		}
+		if last, err := os.ReadFile(path); err == nil && string(last) != current && s.Settings.Brokerless() {
 			republish := func(db *sql.DB) (int64, error) { return outbox.Republish(ctx, db, time.Time{}) }
 			if _, err := client.InEachOutbox(reach.Systems[i:i+1], republish); err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"orderflow/internal/cli/term"
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
 )
 
 // mergedLog turns the services' JSON lines into one readable account of the event flow.
@@ -26,7 +26,7 @@ type logLine struct {
 	OrderID                                   string `json:"order_id"`
 }
 
-func (l *mergedLog) output(style styles.Style, name string) func(string) {
+func (l *mergedLog) output(style saga.Style, name string) func(string) {
 	return func(text string) {
 		var line logLine
 		if json.Unmarshal([]byte(text), &line) != nil {
@@ -54,11 +54,11 @@ func (line logLine) render() string {
 	return strings.TrimRight(text+" "+term.Faint(term.Clean(line.OrderID)), " ")
 }
 
-func (l *mergedLog) died(style styles.Style, name string) func(error) {
+func (l *mergedLog) died(style saga.Style, name string) func(error) {
 	return func(err error) { l.note(style, name, term.Warn(fmt.Sprintf("exited (%v); restarting", err))) }
 }
 
-func (l *mergedLog) note(style styles.Style, name, text string) {
+func (l *mergedLog) note(style saga.Style, name, text string) {
 	if l.stopping.Load() {
 		return
 	}

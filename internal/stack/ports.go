@@ -35,7 +35,7 @@ func (s *Stack) checkPorts() error {
 func (s *Stack) fixedPorts() int {
 	count := 1
 	for _, style := range s.Styles {
-		count += len(style.Parts())
+		count += len(s.Saga().Parts(style))
 	}
 	return count
 }

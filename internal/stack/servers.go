@@ -7,15 +7,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
-	"orderflow/internal/styles"
 	"orderflow/shared/broker"
 	"orderflow/shared/postgres"
+	"orderflow/shared/service"
 )
 
 // startServers starts those that the options do not name, side by side, and creates the databases.
@@ -33,7 +33,7 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 	case s.Settings.Brokerless():
 		s.Settings.AMQPURL = nil
 	case len(s.Settings.AMQPURL) > 0:
-		given, err := broker.New(s.Settings.AMQPURL, styles.Choreography.Declarations())
+		given, err := broker.New(s.Settings.AMQPURL, service.Topology{})
 		if err == nil {
 			_, err = given.Depths(ctx)
 		}
@@ -59,7 +59,7 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 		})
 	}
 
-	if slices.Contains(s.Styles, styles.Temporal) && s.Settings.TemporalAddress == "" {
+	if slices.Contains(s.Styles, saga.Temporal) && s.Settings.TemporalAddress == "" {
 		port := s.Ports.Next()
 		spec, err := servers.Temporal(filepath.Join(s.Dir, "temporal"), port)
 		if err != nil {
@@ -86,7 +86,7 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 	}
 	var databases []string
 	for _, style := range s.Styles {
-		for _, name := range style.Parts() {
+		for _, name := range s.Saga().Parts(style) {
 			databases = append(databases, s.database(style, name))
 		}
 	}
@@ -97,7 +97,7 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 }
 
 func (s *Stack) postgresSettings() []string {
-	pools := s.fixedPorts() * (s.Replicas + 2) // the services', the console's and a command's
+	pools := s.fixedPorts() * (2*s.Replicas + 2) // the services', the console's and a command's
 	if s.Settings.Brokerless() {
 		pools *= 4
 	}
@@ -108,8 +108,8 @@ func (s *Stack) postgresSettings() []string {
 	return append(settings, s.PostgresSettings...)
 }
 
-func (s *Stack) database(style styles.Style, part string) string {
-	return strings.ReplaceAll(style.Topology(s.Settings.Namespace, styles.Dependencies{}).Queue(part), ".", "_")
+func (s *Stack) database(style saga.Style, part string) string {
+	return s.Saga().Database(style, s.Settings.Namespace, part)
 }
 
 // addServer keeps a server's output out of the merged log, in a file that each start begins anew.

@@ -7,27 +7,28 @@ import (
 	"strings"
 	"time"
 
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
-	"orderflow/internal/styles"
 	"orderflow/shared/runner"
 )
 
 // planServices gives every service its addresses, in the manifest, and a process for each replica.
 func (s *Stack) planServices() {
 	s.Manifest = manifest.Manifest{
+		Saga:            s.Settings.Saga,
 		Namespace:       s.Settings.Namespace,
 		PostgresURL:     s.PostgresURL,
 		AMQPURLs:        s.Settings.AMQPURL,
 		TemporalAddress: s.Settings.TemporalAddress,
-		Styles:          map[styles.Style]map[string]manifest.Part{},
+		Styles:          map[saga.Style]map[string]manifest.Part{},
 	}
 	offset := 0
 	for _, style := range s.Styles {
 		parts := map[string]manifest.Part{}
 		var databases []string
-		for _, name := range style.Parts() {
+		for _, name := range s.Saga().Parts(style) {
 			offset++
 			part := manifest.Part{
 				URLs:        []string{httpURL(s.port(offset))},
@@ -45,7 +46,7 @@ func (s *Stack) planServices() {
 		if s.Settings.Brokerless() {
 			shared = append(shared, "ORDERFLOW_PEER_DATABASE="+strings.Join(databases, ";"))
 		}
-		for _, name := range style.Parts() {
+		for _, name := range s.Saga().Parts(style) {
 			settings := slices.Concat(shared, []string{"ORDERFLOW_DATABASE_URL=" + parts[name].DatabaseURL})
 			for _, url := range parts[name].URLs {
 				s.addService(style, name, url, settings)
@@ -60,7 +61,7 @@ func (s *Stack) planServices() {
 
 func httpURL(port int) string { return "http://" + servers.Loopback(port) }
 
-func (s *Stack) addService(style styles.Style, name, url string, settings []string) {
+func (s *Stack) addService(style saga.Style, name, url string, settings []string) {
 	listen := "ORDERFLOW_LISTEN=" + strings.TrimPrefix(url, "http://")
 	settings = slices.Concat(settings, []string{listen}, s.Environment)
 	spec := Child(s.Executable, name, url, []string{"serve", name}, settings...)
@@ -81,7 +82,10 @@ func Child(executable, name, url string, args []string, settings ...string) supe
 		Ready: func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 			defer cancel()
-			_, err := runner.Probe(ctx, url)
+			state, err := runner.Probe(ctx, url)
+			if state.Database && state.Trouble != "" { // it waits for an operator, who needs the rest of the stack
+				return nil
+			}
 			return err
 		},
 	}

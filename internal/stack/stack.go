@@ -8,23 +8,22 @@ import (
 	"io"
 	"os"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
-	"orderflow/internal/styles"
 )
 
 // Options describe a stack. The zero value is a throw-away choreography on free ports.
 type Options struct {
 	// Dir holds the data. If it is empty, a temporary folder is made and removed.
 	Dir    string
-	Styles []styles.Style
+	Styles []saga.Style
 	// Port is the console's; the services follow it. With 0 all are free ports.
 	Port     int
 	Replicas int
@@ -62,7 +61,7 @@ type Stack struct {
 // Part is one supervised process. Style is empty for a server that the styles share.
 type Part struct {
 	*supervise.Process
-	Style styles.Style
+	Style saga.Style
 }
 
 // Start brings a stack up, and returns once every part is ready.
@@ -92,10 +91,10 @@ func With(ctx context.Context, options Options, use func(*Stack, *client.Stack) 
 }
 
 func (s *Stack) start(ctx context.Context) (err error) {
-	s.Replicas, s.Settings.Namespace = max(s.Replicas, 1), cmp.Or(s.Settings.Namespace, styles.DefaultNamespace)
+	s.Replicas, s.Settings.Namespace = max(s.Replicas, 1), cmp.Or(s.Settings.Namespace, saga.DefaultNamespace)
 	s.Styles = slices.Compact(slices.Sorted(slices.Values(s.Styles)))
 	if len(s.Styles) == 0 {
-		s.Styles = []styles.Style{styles.Choreography}
+		s.Styles = []saga.Style{saga.Choreography}
 	}
 	if s.Executable == "" {
 		if s.Executable, err = os.Executable(); err != nil {
@@ -123,7 +122,11 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		return err
 	}
 	staysDown := func(p *Part) bool { return slices.Contains(s.Stopped, p.Name) }
-	if err := s.startParts(ctx, slices.DeleteFunc(slices.Clone(s.services), staysDown)...); err != nil {
+	starting := slices.DeleteFunc(slices.Clone(s.services), staysDown)
+	for _, part := range starting {
+		part.Launch()
+	}
+	if err := awaitParts(ctx, starting); err != nil {
 		return err
 	}
 	if err := s.followTransport(ctx); err != nil {
@@ -132,21 +135,25 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	return s.Manifest.Write(s.Dir) // last, so that whoever finds it can use every part
 }
 
-func (s *Stack) startParts(ctx context.Context, parts ...*Part) error {
+func awaitParts(ctx context.Context, parts []*Part) error {
 	starting, ctx := errgroup.WithContext(ctx)
 	for _, part := range parts {
-		starting.Go(func() error { return part.Start(ctx) })
+		starting.Go(func() error { return part.Await(ctx) })
 	}
 	return starting.Wait()
 }
 
 func stopParts(parts []*Part) {
-	var stopping sync.WaitGroup
 	for _, part := range parts {
-		stopping.Go(part.Stop)
+		part.Halt()
 	}
-	stopping.Wait()
+	for _, part := range parts {
+		part.AwaitStop()
+	}
 }
+
+// Saga returns the one that the stack runs.
+func (s *Stack) Saga() *saga.Saga { return s.Settings.Saga.Saga() }
 
 // Stop ends the services, then the servers.
 func (s *Stack) Stop() {
@@ -163,7 +170,7 @@ func (s *Stack) Stop() {
 }
 
 // Parts returns the processes with a name, or all if it is empty, in one style or, if that is empty, in any.
-func (s *Stack) Parts(name string, style styles.Style) []*Part {
+func (s *Stack) Parts(name string, style saga.Style) []*Part {
 	return slices.DeleteFunc(slices.Concat(s.servers, s.services), func(p *Part) bool {
 		return (name != "" && p.Name != name) || (style != "" && p.Style != "" && p.Style != style)
 	})

@@ -18,11 +18,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
-	"orderflow/internal/styles"
 	"orderflow/shared/postgres"
 )
 
@@ -49,7 +49,7 @@ func Root() string {
 
 var shared = sync.OnceValues(func() (*stack.Stack, error) {
 	s, err := stack.Start(context.Background(), stack.Options{
-		Stopped:          styles.Choreography.Parts(),
+		Stopped:          saga.Short.Parts(saga.Choreography),
 		Settings:         serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}},
 		PostgresSettings: []string{"max_connections=1000"},
 	})

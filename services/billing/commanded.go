@@ -1,24 +1,19 @@
 package billing
 
 import (
-	"context"
-
 	"orderflow/shared/events"
 	"orderflow/shared/service"
 )
 
-// Commanded declares billing under a coordinator: the same steps, begun by commands.
+// Commanded declares billing under a coordinator: the same handlers, begun by commands.
 func Commanded(gateway Gateway) service.Service {
-	onCharge := func(ctx context.Context, db service.Querier, c events.ChargePayment) (service.Step, error) {
-		return charge(ctx, db, gateway, c.Order, c.PaymentToken)
+	s := Service(gateway)
+	charge, reverse := s.Handlers[0], s.Handlers[1]
+	s.Handlers = []service.Handler{
+		service.BegunBy(charge, func(c events.ChargePayment) events.OrderCreated { return c.OrderCreated }),
+		service.BegunBy(reverse, func(c events.ReversePayment) events.FulfillmentRejected {
+			return events.FulfillmentRejected(c)
+		}),
 	}
-	onReverse := func(ctx context.Context, db service.Querier, c events.ReversePayment) (service.Step, error) {
-		return reverse(ctx, db, gateway, c.Cancellation)
-	}
-	billing := Service(gateway)
-	billing.Handlers = []service.Handler{
-		service.OnCalling("charge", onCharge, chargeOutcomes...),
-		service.OnCalling("reverse", onReverse, reverseOutcomes...),
-	}
-	return billing
+	return s
 }

@@ -2,31 +2,21 @@ package billing
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net/http"
-	"slices"
-	"time"
 
 	"orderflow/shared/events"
-	"orderflow/shared/failure"
-	"orderflow/shared/httpapi"
 )
 
-const gatewayTimeout = 10 * time.Second
-
-// aboutTheGateway lists the refusals that no order is to blame for: of our token, of our rate, or by a proxy.
-var aboutTheGateway = []int{
-	http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests,
-	http.StatusBadGateway, http.StatusGatewayTimeout,
-}
-
-// Gateway is a card processor. A call repeated with the same key must not move money again. An
-// error means that the outcome is unknown; a decline is an Answer.
+// Gateway is a card processor, behind an adapter. An error means that the outcome is unknown; a decline
+// is an Answer. Every call answers with the payment as it stands now.
+//
+// An order has one payment for ever, and a processor's idempotency keys last about a day. So key covers
+// a call that is repeated soon or at the same time, and the adapter must cover one that is replayed
+// next week, by finding the order's payment before it makes another. docs/architecture.md says how.
 type Gateway interface {
-	// Charge answers Confirmed, Declined, or Voided if the order was reversed first.
+	// Charge answers Confirmed or Declined, or Refunded or Voided if the order has been reversed.
 	Charge(ctx context.Context, key string, charge Charge) (Answer, error)
-	// Reverse, in one atomic act, refunds the order's charge (Refunded) or bars one not yet made (Voided).
+	// Reverse refunds the order's charge (Refunded), or bars one that has not been made (Voided). While a
+	// refund is pending it returns an error marked with failure.AsLater.
 	Reverse(ctx context.Context, key string, order events.OrderID) (Answer, error)
 }
 
@@ -37,40 +27,21 @@ type Charge struct {
 	PaymentToken string         `json:"payment_token"`
 }
 
-// Answer is what the gateway did, and how much money that moved.
+// Answer is a payment's status at the gateway, and the money that it is about.
 type Answer struct {
 	Status      Status `json:"status"`
 	AmountCents int64  `json:"amount_cents"`
 }
 
-// HTTPGateway is the Gateway that speaks the sandbox's protocol.
-type HTTPGateway httpapi.Client
+// Status is what became of an order's money.
+type Status string
 
-// Charge implements Gateway.
-func (g HTTPGateway) Charge(ctx context.Context, key string, charge Charge) (Answer, error) {
-	request := httpapi.Request{Path: "/charges", IdempotencyKey: key, Body: charge}
-	return g.post(ctx, request, Confirmed, Declined, Voided)
-}
-
-// Reverse implements Gateway.
-func (g HTTPGateway) Reverse(ctx context.Context, key string, order events.OrderID) (Answer, error) {
-	request := httpapi.Request{Path: "/reversals", IdempotencyKey: key, Body: events.About{OrderID: order}}
-	return g.post(ctx, request, Refunded, Voided)
-}
-
-func (g HTTPGateway) post(ctx context.Context, request httpapi.Request, expected ...Status) (Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, gatewayTimeout)
-	defer cancel()
-	request.Method = http.MethodPost
-	answer, err := httpapi.Call[Answer](ctx, httpapi.Client(g), request)
-	if err == nil && !slices.Contains(expected, answer.Status) {
-		err = fmt.Errorf("unexpected status %q", answer.Status)
-	}
-	if problem, ok := errors.AsType[*httpapi.Problem](err); ok && slices.Contains(aboutTheGateway, problem.Status) {
-		err = failure.AsOutage(err)
-	}
-	if err != nil {
-		return answer, fmt.Errorf("gateway %s: %w", request.Path, err)
-	}
-	return answer, nil
-}
+// The statuses.
+const (
+	Confirmed Status = "confirmed"
+	Declined  Status = "declined"
+	Refunded  Status = "refunded"
+	Voided    Status = "voided"
+	// RefundPending is only ever the gateway's.
+	RefundPending Status = "refund_pending"
+)

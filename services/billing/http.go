@@ -8,12 +8,23 @@ import (
 	"orderflow/shared/service"
 )
 
-func routes(server *httpapi.Server, store service.Store) {
-	server.GET("/payments", httpapi.ByOrder(func(ctx context.Context, id events.OrderID) ([]Payment, error) {
-		payment, err := find(ctx, store, id)
-		if payment.Status == "" {
-			return []Payment{}, err
+// shown is a payment as the API shows it.
+type shown struct {
+	events.About
+	Answer
+	Reason events.Reason `json:"reason,omitempty"`
+}
+
+// Routes adds billing's API.
+func Routes(server *httpapi.Server, store service.Store) {
+	server.GET("/payments", httpapi.ByID("order_id", func(ctx context.Context, id events.OrderID) ([]shown, error) {
+		var books Books
+		if err := service.Peek(ctx, store, &books, service.Subject(id)); err != nil {
+			return nil, err
 		}
-		return []Payment{payment}, err
+		if p, exists := books.Payments.Get(id); exists {
+			return []shown{{events.About{OrderID: id}, Answer{p.Status, p.AmountCents}, p.Reason}}, nil
+		}
+		return []shown{}, nil
 	}), server.Admin)
 }

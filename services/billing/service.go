@@ -12,26 +12,26 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-var (
-	chargeOutcomes  = []events.Event{events.PaymentConfirmed{}, events.PaymentDeclined{}}
-	reverseOutcomes = []events.Event{events.PaymentRefunded{}, events.PaymentVoided{}, events.PaymentDeclined{}}
-)
-
-// Service declares billing.
+// Service declares billing. Each handler asks whether the gateway must be called, calls it with no
+// transaction open, and then applies its rule, in rules.go, to the answer.
 func Service(gateway Gateway) service.Service {
-	onCreated := func(ctx context.Context, db service.Querier, e events.OrderCreated) (service.Step, error) {
-		return charge(ctx, db, gateway, e.Order, e.PaymentToken)
+	charge := func(ctx context.Context, e events.OrderCreated) (Answer, error) {
+		return gateway.Charge(ctx, "charge:"+e.Subject(), Charge{e.OrderID, e.TotalCents, e.PaymentToken})
 	}
-	onRejected := func(ctx context.Context, db service.Querier, e events.FulfillmentRejected) (service.Step, error) {
-		return reverse(ctx, db, gateway, e.Cancellation)
+	reverse := func(ctx context.Context, e events.FulfillmentRejected) (Answer, error) {
+		return gateway.Reverse(ctx, "reverse:"+e.Subject(), e.OrderID)
 	}
 	return service.Service{
 		Name:       "billing",
+		Purpose:    "charges and refunds",
+		Calls:      []string{"gateway"},
 		Migrations: migrations,
 		Handlers: []service.Handler{
-			service.OnCalling("charge", onCreated, chargeOutcomes...),
-			service.OnCalling("reverse", onRejected, reverseOutcomes...),
+			service.Calling("charge", (*Books).needsCharge, charge, (*Books).charged,
+				events.PaymentConfirmed{}, events.PaymentDeclined{}),
+			service.Calling("reverse", (*Books).needsReversal, reverse, (*Books).reversed,
+				events.PaymentRefunded{}, events.PaymentVoided{}, events.PaymentDeclined{}),
 		},
-		Routes: routes,
+		Routes: Routes,
 	}
 }

@@ -1,22 +1,19 @@
 package fulfillment
 
 import (
-	"context"
-
 	"orderflow/shared/events"
 	"orderflow/shared/service"
 )
 
-// Commanded declares fulfillment under a coordinator: the same steps, begun by commands.
+// Commanded declares fulfillment under a coordinator: the same handlers, begun by commands.
 func Commanded() service.Service {
-	fulfillment := Service()
-	fulfillment.Handlers = []service.Handler{
-		service.On("ship", func(ctx context.Context, tx *service.Tx, c events.CreateShipment) error {
-			return ship(ctx, tx, c.Order)
-		}, decisions...),
-		service.On("withhold", func(ctx context.Context, tx *service.Tx, c events.CancelShipment) error {
-			return withhold(ctx, tx, c.Cancellation)
-		}, decisions...),
+	s := Service()
+	ship, withhold := s.Handlers[0], s.Handlers[1]
+	s.Handlers = []service.Handler{
+		service.BegunBy(ship, func(c events.CreateShipment) events.PaymentConfirmed { return events.PaymentConfirmed(c) }),
+		service.BegunBy(withhold, func(c events.CancelShipment) events.CancelRequested {
+			return events.CancelRequested(c)
+		}),
 	}
-	return fulfillment
+	return s
 }

@@ -34,14 +34,18 @@ type Shipment struct {
 type api struct{ store service.Store }
 
 func routes(server *httpapi.Server, store service.Store) {
-	a := api{store}
-	server.GET("/stock/:sku", a.getStock)
-	server.PUT("/stock/:sku", a.putStock, server.Admin)
-	server.GET("/shipments", httpapi.ByOrder(a.shipments), server.Admin)
+	StockRoutes(server, store)
+	server.GET("/shipments", httpapi.ByID("order_id", api{store}.shipments), server.Admin)
+}
+
+// StockRoutes adds the API of the table stock.
+func StockRoutes(server *httpapi.Server, store service.Store) {
+	server.GET("/stock/:sku", api{store}.getStock)
+	server.PUT("/stock/:sku", api{store}.putStock, server.Admin)
 }
 
 func (a api) getStock(c echo.Context) error {
-	sku, err := httpapi.SKU(c)
+	sku, err := httpapi.Name(c, "sku", events.MaxSKULength)
 	if err != nil {
 		return err
 	}
@@ -57,7 +61,7 @@ func (a api) getStock(c echo.Context) error {
 }
 
 func (a api) putStock(c echo.Context) error {
-	sku, badSKU := httpapi.SKU(c)
+	sku, badSKU := httpapi.Name(c, "sku", events.MaxSKULength)
 	body, badBody := httpapi.Body[struct {
 		Available *int64 `json:"available"`
 	}](c)

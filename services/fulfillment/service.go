@@ -2,7 +2,6 @@
 package fulfillment
 
 import (
-	"context"
 	"embed"
 
 	"orderflow/shared/events"
@@ -12,20 +11,15 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-var decisions = []events.Event{events.OrderShipped{}, events.FulfillmentRejected{}}
-
 // Service declares fulfillment.
 func Service() service.Service {
 	return service.Service{
 		Name:       "fulfillment",
+		Purpose:    "ships, or rejects",
 		Migrations: migrations,
 		Handlers: []service.Handler{
-			service.On("ship", func(ctx context.Context, tx *service.Tx, e events.PaymentConfirmed) error {
-				return ship(ctx, tx, e.Order)
-			}, decisions...),
-			service.On("withhold", func(ctx context.Context, tx *service.Tx, e events.CancelRequested) error {
-				return withhold(ctx, tx, e.Cancellation)
-			}, decisions...),
+			service.Rule("ship", (*Warehouse).ship, events.OrderShipped{}, events.FulfillmentRejected{}),
+			service.Rule("withhold", (*Warehouse).withhold, events.OrderShipped{}, events.FulfillmentRejected{}),
 		},
 		Routes: routes,
 	}

@@ -13,20 +13,29 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// Service declares notifications. With a nil mailer, e-mails are only stored.
+// Service declares notifications. A rule composes and stores each e-mail, which is sent once that has
+// committed. With a nil mailer, e-mails are only stored.
 func Service(mailer Mailer) service.Service {
+	sends := mailer != nil
+	handlers := []service.Handler{
+		service.Rule("mail-receipt", write(receipt, sends)),
+		service.Rule("mail-dispatch", write(dispatchNote, sends)),
+		service.Rule("mail-cancellation", write(cancellationNote, sends)),
+	}
+	if sends {
+		post := newPostman(mailer)
+		for i := range handlers {
+			handlers[i].AfterCommit = post.send
+		}
+	}
 	return service.Service{
 		Name:       "notifications",
+		Purpose:    "e-mails the customer",
 		Migrations: migrations,
-		Handlers: []service.Handler{
-			service.OnCalling("mail-receipt", notify(mailer, receipt)),
-			service.OnCalling("mail-dispatch", notify(mailer, dispatchNote)),
-			service.OnCalling("mail-cancellation", notify(mailer, cancellationNote)),
-		},
+		Handlers:   handlers,
 		Routes: func(server *httpapi.Server, store service.Store) {
-			server.GET("/notifications", httpapi.ByOrder(func(ctx context.Context, id events.OrderID) ([]Email, error) {
-				return Emails(ctx, store, id)
-			}), server.Admin)
+			emails := func(ctx context.Context, id events.OrderID) ([]Email, error) { return Emails(ctx, store, id) }
+			server.GET("/notifications", httpapi.ByID("order_id", emails), server.Admin)
 		},
 	}
 }

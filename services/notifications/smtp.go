@@ -16,26 +16,18 @@ import (
 )
 
 const (
-	// sendTimeout bounds each stage: connecting, the greeting, the handshake, the mail and the goodbye.
-	sendTimeout = 10 * time.Second
-	longestSend = 5 * sendTimeout
-	// Mail servers limit the connections from one client.
-	maxConnections = 16
+	connectTimeout = 10 * time.Second
+	// replyTimeout is what RFC 5321 allows a server for its answer to the end of a mail.
+	replyTimeout = 10 * time.Minute
 )
 
 // aboutTheServer lists the replies that no e-mail is to blame for: none at all, "service not
-// available" and "authentication required".
-var aboutTheServer = []int{0, 421, 530}
-
-// Mailer delivers e-mail.
-type Mailer interface {
-	Send(context.Context, Email) error
-}
+// available", and those about our login.
+var aboutTheServer = []int{0, 421, 530, 534, 535, 538}
 
 type smtpMailer struct {
 	client *gomail.Client
 	from   string
-	slots  chan struct{}
 }
 
 // NewSMTP returns a Mailer for smtp://[user:password@]host:port, which uses STARTTLS when it is
@@ -50,7 +42,7 @@ func NewSMTP(serverURL, from string) (Mailer, error) {
 	}
 	port, _ := strconv.Atoi(server.Port()) // url.Parse checked it
 	options := []gomail.Option{
-		gomail.WithPort(port), gomail.WithTimeout(sendTimeout), gomail.WithTLSPolicy(gomail.TLSOpportunistic),
+		gomail.WithPort(port), gomail.WithTimeout(replyTimeout), gomail.WithTLSPolicy(gomail.TLSOpportunistic),
 	}
 	if password, ok := server.User.Password(); ok {
 		options = append(options,
@@ -61,7 +53,7 @@ func NewSMTP(serverURL, from string) (Mailer, error) {
 		options = append(options, gomail.WithSSL())
 	}
 	client, err := gomail.NewClient(server.Hostname(), options...)
-	return smtpMailer{client, from, make(chan struct{}, maxConnections)}, err
+	return smtpMailer{client, from}, err
 }
 
 func (m smtpMailer) Send(ctx context.Context, email Email) error {
@@ -74,24 +66,29 @@ func (m smtpMailer) Send(ctx context.Context, email Email) error {
 	msg.Subject(email.Subject)
 	msg.SetBodyString(gomail.TypeTextPlain, email.Body)
 
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout) // it bounds only the dial
 	defer cancel()
-	select {
-	case m.slots <- struct{}{}:
-		defer func() { <-m.slots }()
-	case <-ctx.Done():
-		return failure.AsOutage(errors.New("the mail server is too slow"))
-	}
 	err := m.client.DialAndSendWithContext(ctx, msg)
 	if err == nil || msg.IsDelivered() {
 		return nil
 	}
 	if refusal, ok := errors.AsType[*gomail.SendError](err); ok {
-		code := refusal.ErrorCode()
-		err = fmt.Errorf("reply %d while %s", code, refusal.Reason) // its own text names the customer
-		if !slices.Contains(aboutTheServer, code) {
-			return fmt.Errorf("the mail server refused the e-mail: %w", err)
-		}
+		return blame(refusal)
 	}
 	return failure.AsOutage(fmt.Errorf("the mail server: %w", err))
+}
+
+func blame(refusal *gomail.SendError) error {
+	code := refusal.ErrorCode()
+	// The library's own text names the customer.
+	err := fmt.Errorf("the mail server gave reply %d while %s", code, refusal.Reason)
+	switch {
+	case code == 0 && refusal.Reason == gomail.ErrSMTPDataClose:
+		return failure.AsLater(fmt.Errorf("%w: the mail server did not answer its end", ErrMaybeSent), 0)
+	case slices.Contains(aboutTheServer, code):
+		return failure.AsOutage(err)
+	case code < 500 || refusal.Reason == gomail.ErrSMTPMailFrom: // our sender's address is no e-mail's fault
+		return failure.AsLater(err, 0)
+	}
+	return failure.AsPermanent(err)
 }

@@ -3,11 +3,9 @@
 package orchestrator
 
 import (
-	"context"
 	"embed"
 
 	"orderflow/shared/events"
-	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
 
@@ -18,37 +16,17 @@ var migrations embed.FS
 func Service() service.Service {
 	return service.Service{
 		Name:       "orchestrator",
+		Purpose:    "says what comes next",
 		Migrations: migrations,
 		Handlers: []service.Handler{
-			service.On("begin", advance[events.OrderCreated], events.ChargePayment{}),
-			service.On("after-charge", advance[events.PaymentConfirmed], events.CreateShipment{}),
-			service.On("after-decline", advance[events.PaymentDeclined]),
-			service.On("after-shipment", advance[events.OrderShipped]),
-			service.On("compensate", advance[events.CancelRequested], events.CancelShipment{}),
-			service.On("after-rejection", advance[events.FulfillmentRejected], events.ReversePayment{}),
-			service.On("after-refund", advance[events.PaymentRefunded]),
-			service.On("after-void", advance[events.PaymentVoided]),
+			service.Rule("begin", advance[events.OrderCreated], events.ChargePayment{}),
+			service.Rule("after-charge", advance[events.PaymentConfirmed], events.CreateShipment{}),
+			service.Rule("after-decline", advance[events.PaymentDeclined]),
+			service.Rule("after-shipment", advance[events.OrderShipped]),
+			service.Rule("compensate", advance[events.CancelRequested], events.CancelShipment{}),
+			service.Rule("after-rejection", advance[events.FulfillmentRejected], events.ReversePayment{}),
+			service.Rule("after-refund", advance[events.PaymentRefunded]),
+			service.Rule("after-void", advance[events.PaymentVoided]),
 		},
 	}
-}
-
-// advance applies an event to its saga, under the row's lock, so any replica can take any event.
-func advance[E events.Event](ctx context.Context, tx *service.Tx, event E) error {
-	var saga Saga
-	if _, err := postgres.Merged(tx, `
-		INSERT INTO sagas (order_id) SELECT unnest($1::uuid[]) ON CONFLICT (order_id) DO UPDATE SET updated_at = now()
-		RETURNING order_id, begun, payment_step, fulfillment_step`, event.Subject()).
-		Run(ctx, &saga.Begun, &saga.Payment, &saga.Fulfillment); err != nil {
-		return err
-	}
-	saga, command := saga.Next(event)
-	if command != nil {
-		tx.Emit(command)
-	}
-	_, err := postgres.Merged(tx, `
-		UPDATE sagas SET begun = true, payment_step = payment, fulfillment_step = fulfillment
-		FROM unnest($1::uuid[], $2::text[], $3::text[]) AS new (id, payment, fulfillment)
-		WHERE order_id = ANY ($1) AND order_id = id`,
-		event.Subject(), saga.Payment, saga.Fulfillment).Run(ctx)
-	return err
 }

@@ -2,9 +2,8 @@ package orders
 
 import (
 	"cmp"
-	"context"
 	"net/http"
-	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -13,21 +12,21 @@ import (
 	"orderflow/shared/service"
 )
 
-const idempotencyKey = "Idempotency-Key"
-
 type api struct {
-	shop
-	store service.Store
+	deadline time.Duration
+	store    service.Store
 }
 
-func (s shop) routes(server *httpapi.Server, store service.Store) {
-	a := api{s, store}
-	server.POST("/orders", a.postOrder)
-	server.GET("/orders", a.listOrders, server.Admin)
-	server.GET("/orders/:id", a.getOrder)
-	server.POST("/orders/:id/cancel", a.cancelOrder)
-	server.GET("/products", a.listProducts)
-	server.PUT("/products/:sku", a.putProduct, server.Admin)
+func routes(deadline time.Duration) func(*httpapi.Server, service.Store) {
+	return func(server *httpapi.Server, store service.Store) {
+		a := api{deadline, store}
+		server.POST("/orders", a.postOrder)
+		server.GET("/orders", a.listOrders, server.Admin)
+		server.GET("/orders/:id", a.getOrder)
+		server.POST("/orders/:id/cancel", a.cancelOrder)
+		server.GET("/products", a.listProducts)
+		server.PUT("/products/:sku", a.putProduct, server.Admin)
+	}
 }
 
 func (a api) postOrder(c echo.Context) error {
@@ -35,38 +34,35 @@ func (a api) postOrder(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	created, err := request.Accept()
-	key := strings.TrimSpace(c.Request().Header.Get(idempotencyKey))
-	if key != "" {
-		err = cmp.Or(err, events.CheckLine(idempotencyKey, key, events.MaxTokenLength))
+	created, badOrder := request.Accept()
+	key, badKey := httpapi.IdempotencyKey(c)
+	if err := cmp.Or(badOrder, badKey); err != nil {
+		return err
 	}
+	now := time.Now().UTC().Truncate(time.Microsecond)
+	created.Deadline = now.Add(a.deadline)
+	order, err := Place.Do(c.Request().Context(), a.store, Placement{created, request, key, now})
 	if err != nil {
 		return err
 	}
-	var placed placement
-	if err := a.store.Transact(c.Request().Context(), func(ctx context.Context, tx *service.Tx) (err error) {
-		placed, err = a.place(ctx, tx, request, created, key)
-		return err
-	}); err != nil {
-		return err
-	}
-	if placed.refusal != nil {
-		return placed.refusal
-	}
-	c.Response().Header().Set(echo.HeaderLocation, "/orders/"+string(placed.order.ID))
-	return c.JSON(http.StatusCreated, placed.order)
+	c.Response().Header().Set(echo.HeaderLocation, "/orders/"+string(order.ID))
+	return c.JSON(http.StatusCreated, order)
 }
 
-func (a api) find(c echo.Context) (Order, error) {
-	id, err := httpapi.OrderID("id", httpapi.Param(c, "id"))
+func orderID(c echo.Context) (events.OrderID, error) {
+	id, err := httpapi.UUID[events.OrderID]("id", httpapi.Param(c, "id"))
 	if err != nil {
-		return Order{}, httpapi.Refuse(http.StatusNotFound, "%v", err).At("id")
+		return id, httpapi.Refuse(http.StatusNotFound, "%v", err).At("id")
 	}
-	return Find(c.Request().Context(), a.store, id)
+	return id, nil
 }
 
 func (a api) getOrder(c echo.Context) error {
-	order, err := a.find(c)
+	id, err := orderID(c)
+	if err != nil {
+		return err
+	}
+	order, err := Find(c.Request().Context(), a.store, id)
 	if err != nil {
 		return err
 	}
@@ -74,17 +70,12 @@ func (a api) getOrder(c echo.Context) error {
 }
 
 func (a api) cancelOrder(c echo.Context) error {
-	found, err := a.find(c)
+	id, err := orderID(c)
 	if err != nil {
 		return err
 	}
-	var order Order
-	if err := a.store.Transact(c.Request().Context(), func(ctx context.Context, tx *service.Tx) (err error) {
-		if err = cancel(ctx, tx, found.ID); err == nil {
-			order, err = Find(ctx, tx, found.ID)
-		}
-		return err
-	}); err != nil {
+	order, err := Cancel.Do(c.Request().Context(), a.store, events.About{OrderID: id})
+	if err != nil {
 		return err
 	}
 	if order.Status == Shipped {

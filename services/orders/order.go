@@ -4,9 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"orderflow/shared/events"
@@ -47,16 +45,23 @@ func (o *Order) fields() []any {
 func Find(ctx context.Context, db service.Querier, id events.OrderID) (order Order, _ error) {
 	err := db.QueryRowContext(ctx, `SELECT `+orderColumns+` FROM orders WHERE id = $1`, id).Scan(order.fields()...)
 	if errors.Is(err, sql.ErrNoRows) {
-		err = httpapi.Refuse(http.StatusNotFound, "there is no order %s", id).At("id")
+		err = noSuchOrder(id)
 	}
 	return order, err
 }
 
-// Contents is the order's items in a line.
-func (o Order) Contents() string {
-	lines := make([]string, len(o.Items))
-	for i, line := range o.Items {
-		lines[i] = fmt.Sprintf("%d x %s", line.Quantity, line.SKU)
-	}
-	return strings.Join(lines, ", ")
+func noSuchOrder(id events.OrderID) error {
+	return httpapi.Refuse(http.StatusNotFound, "there is no order %s", id).At("id")
 }
+
+// Goods is the order's items without their prices.
+func (o Order) Goods() []events.Item {
+	items := make([]events.Item, len(o.Items))
+	for i, line := range o.Items {
+		items[i] = line.Item
+	}
+	return items
+}
+
+// Contents is the order's items in a line.
+func (o Order) Contents() string { return events.List(o.Goods()) }

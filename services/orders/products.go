@@ -28,16 +28,6 @@ func Products(ctx context.Context, db service.Querier) ([]Product, error) {
 		`SELECT sku, name, price_cents FROM products ORDER BY sku`)
 }
 
-// pricesOf returns the price of each of an order's items, or nil for one that is no product.
-func pricesOf(ctx context.Context, tx *service.Tx, order events.Order) (prices []*int64, _ error) {
-	_, err := postgres.Merged(tx, `
-		SELECT id, to_json(ARRAY(
-			SELECT (SELECT price_cents FROM products WHERE sku = item ->> 'sku') FROM json_array_elements(items) item))
-		FROM unnest($1::uuid[], $2::json[]) AS wanted (id, items)`,
-		order.OrderID, postgres.AsJSON(&order.Items)).Run(ctx, postgres.AsJSON(&prices))
-	return prices, err
-}
-
 func (a api) listProducts(c echo.Context) error {
 	products, err := Products(c.Request().Context(), a.store)
 	if err != nil {
@@ -47,7 +37,7 @@ func (a api) listProducts(c echo.Context) error {
 }
 
 func (a api) putProduct(c echo.Context) error {
-	sku, badSKU := httpapi.SKU(c)
+	sku, badSKU := httpapi.Name(c, "sku", events.MaxSKULength)
 	body, badBody := httpapi.Body[struct {
 		Name       string `json:"name"`
 		PriceCents *int64 `json:"price_cents"`

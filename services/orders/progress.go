@@ -3,6 +3,7 @@ package orders
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 
 	"orderflow/shared/events"
 )
@@ -62,7 +63,7 @@ func (p Progress) paid(events.PaymentConfirmed) Progress {
 
 func (p Progress) declined(events.PaymentDeclined) Progress {
 	p.Steps.Payment = events.StepFailed
-	return p.because(events.ReasonPaymentDeclined, Cancelled)
+	return p.Because(events.ReasonPaymentDeclined, Cancelled)
 }
 
 // shipped also ends an order whose cancel request came too late.
@@ -72,7 +73,7 @@ func (Progress) shipped(events.OrderShipped) Progress {
 
 func (p Progress) rejected(e events.FulfillmentRejected) Progress {
 	p.Steps = Steps{events.StepCompensating, e.FulfillmentState()}
-	return p.because(e.Reason, Cancelling)
+	return p.Because(e.Reason, Cancelling)
 }
 
 func (p Progress) refunded(e events.PaymentRefunded) Progress { return p.reversed(e.Cancellation) }
@@ -81,10 +82,32 @@ func (p Progress) voided(e events.PaymentVoided) Progress { return p.reversed(e.
 
 func (p Progress) reversed(c events.Cancellation) Progress {
 	p.Steps = Steps{events.StepCompensated, c.FulfillmentState()}
-	return p.because(c.Reason, Cancelled)
+	return p.Because(c.Reason, Cancelled)
 }
 
-func (p Progress) because(reason events.Reason, status Status) Progress {
+// Because moves to a status on the way to cancelled. The first reason stands.
+func (p Progress) Because(reason events.Reason, status Status) Progress {
 	p.Status, p.Reason = status, cmp.Or(p.Reason, Reason(reason))
 	return p
+}
+
+// String is the status, with its reason.
+func (p Progress) String() string {
+	if p.Reason == "" {
+		return string(p.Status)
+	}
+	return fmt.Sprintf("%s (%s)", p.Status, p.Reason)
+}
+
+// changesSince says what has changed: the status, or else a step.
+func (p Progress) changesSince(was Progress) string {
+	switch {
+	case p.Status != was.Status:
+		return fmt.Sprintf("order: %s → %s", was.Status, p)
+	case p.Steps.Payment != was.Steps.Payment:
+		return fmt.Sprintf("the order's payment step: %s → %s", was.Steps.Payment, p.Steps.Payment)
+	case p.Steps.Fulfillment != was.Steps.Fulfillment:
+		return fmt.Sprintf("the order's fulfillment step: %s → %s", was.Steps.Fulfillment, p.Steps.Fulfillment)
+	}
+	return ""
 }

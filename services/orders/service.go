@@ -12,34 +12,29 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
+// The requests. Their rules are in rules.go.
+var (
+	Place  = service.OnRequest("POST /orders", (*Shop).place, events.OrderCreated{})
+	Cancel = service.OnRequest("POST /orders/{id}/cancel", (*Shop).cancel, events.CancelRequested{})
+	Expire = service.OnRequest("the deadline", (*Shop).expire, events.CancelRequested{})
+)
+
 // Service declares orders. An order that is unfinished after deadline is cancelled.
 func Service(deadline time.Duration) service.Service {
-	shop := shop{deadline}
-	return service.Service{
+	return monitored(service.Service{
 		Name:       "orders",
+		Purpose:    "takes orders, keeps their status",
 		Migrations: migrations,
-		Triggers: []service.Trigger{
-			service.When("POST /orders", events.OrderCreated{}),
-			service.When("POST /orders/{id}/cancel", events.CancelRequested{}),
-			service.When("the deadline", events.CancelRequested{}),
-		},
+		Triggers:   []service.Trigger{Place.Trigger, Cancel.Trigger, Expire.Trigger},
 		Handlers: []service.Handler{
-			service.On("note-paid", follow(Progress.paid)),
-			service.On("note-declined", follow(Progress.declined), events.OrderCancelled{}),
-			service.On("note-shipped", follow(Progress.shipped)),
-			service.On("note-rejected", follow(Progress.rejected)),
-			service.On("note-refunded", follow(Progress.refunded), events.OrderCancelled{}),
-			service.On("note-voided", follow(Progress.voided), events.OrderCancelled{}),
+			service.Rule("note-paid", Follow(Progress.paid)),
+			service.Rule("note-declined", Follow(Progress.declined), events.OrderCancelled{}),
+			service.Rule("note-shipped", Follow(Progress.shipped)),
+			service.Rule("note-rejected", Follow(Progress.rejected)),
+			service.Rule("note-refunded", Follow(Progress.refunded), events.OrderCancelled{}),
+			service.Rule("note-voided", Follow(Progress.voided), events.OrderCancelled{}),
 		},
-		Routes: shop.routes,
-		Jobs:   []service.Job{{Name: "sweep overdue orders", Every: time.Second, Run: shop.sweep}},
-		Gauges: []service.Gauge{{
-			Name: "orderflow_oldest_unfinished_order_seconds",
-			Help: "Age of the oldest order with no final status.",
-			Query: `SELECT coalesce(extract(epoch FROM now() - min(created_at)), 0)
-				FROM orders WHERE sweep_at IS NOT NULL`,
-		}},
-	}
+		Routes: routes(deadline),
+		Jobs:   []service.Job{{Name: "sweep overdue orders", Every: time.Second, Run: sweep(deadline)}},
+	})
 }
-
-type shop struct{ deadline time.Duration }

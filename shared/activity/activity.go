@@ -13,28 +13,25 @@ import (
 
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
-	"orderflow/shared/runner"
 	"orderflow/shared/service"
 )
 
-// Beside returns a transport that brings svc's commands from Temporal, as well as all that queues
-// brings. The activities are named by the commands' types, and their task queue like the service's queue.
+// Beside returns a runner.Config.Beside that brings svc's commands from Temporal. The activities are
+// named by the commands' types, and their task queue like the service's queue.
 func Beside(
-	queues runner.Transport, temporal client.Client, svc service.Service, databaseURL string,
-) (runner.Transport, error) {
+	temporal client.Client, svc service.Service, databaseURL string,
+) (func(message.Subscriber) message.Subscriber, error) {
 	db, err := postgres.Open(databaseURL)
-	return transport{queues, temporal, svc, db}, err
+	return transport{temporal, svc, db}.beside, err
 }
 
 type transport struct {
-	runner.Transport
 	temporal client.Client
 	service  service.Service
 	db       *sql.DB
 }
 
-func (t transport) Subscriber() message.Subscriber {
-	queues := t.Transport.Subscriber()
+func (t transport) beside(queues message.Subscriber) message.Subscriber {
 	return reconnect.Subscriber("consume", func(ctx context.Context, queue string, out chan<- *message.Message) error {
 		queued, err := queues.Subscribe(ctx, queue)
 		if err != nil {

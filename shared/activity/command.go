@@ -30,14 +30,6 @@ func (c commands) run(ctx context.Context, command events.Received) (*events.Rec
 	if err != nil {
 		return nil, err
 	}
-	// Recorded as if it had been published, so that an order's trace is whole.
-	if _, err := c.db.ExecContext(ctx, `
-		INSERT INTO outbox (event_id, aggregate, type, payload, created_at, published_at)
-		SELECT $1::text, $2::text, $3::text, $4::json, least($5, now()), now()
-		WHERE NOT EXISTS (SELECT FROM outbox WHERE aggregate = $2 AND event_id = $1)`,
-		command.ID, command.Subject, command.Type, string(body), command.Time); err != nil {
-		return nil, err
-	}
 	if reply, err := c.result(ctx, command); !errors.Is(err, sql.ErrNoRows) {
 		return reply, err
 	}

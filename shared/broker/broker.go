@@ -26,7 +26,10 @@ type Broker struct {
 	topology service.Topology
 	nextNode atomic.Uint32
 
+	retired []string
+
 	cannotConsume, cannotPublish atomic.Bool
+	queueTrouble, publishTrouble atomic.Pointer[error]
 }
 
 // New returns a Broker. It does not connect yet.
@@ -44,3 +47,17 @@ func New(urls []string, topology service.Topology) (*Broker, error) {
 
 // Connected says whether the subscriber and the publisher, of those that were asked for, are working.
 func (b *Broker) Connected() bool { return !b.cannotConsume.Load() && !b.cannotPublish.Load() }
+
+// Retire implements runner.Tended. Call it before Subscriber.
+func (b *Broker) Retire(eventTypes []string) { b.retired = eventTypes }
+
+// Trouble implements runner.Tended: it is why the service's own queue cannot be used, or why a broker
+// that answers takes no messages.
+func (b *Broker) Trouble() error {
+	for _, trouble := range []*error{b.queueTrouble.Load(), b.publishTrouble.Load()} {
+		if trouble != nil {
+			return *trouble
+		}
+	}
+	return nil
+}

@@ -1,8 +1,10 @@
 package broker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +33,8 @@ type confirming struct {
 
 	mu     sync.Mutex
 	routes map[string]route // by topic
+	// refused says, by service, why a queue cannot be used.
+	refused map[string]error
 }
 
 func (b *Broker) openConfirming() (*confirming, error) {
@@ -38,7 +42,8 @@ func (b *Broker) openConfirming() (*confirming, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(b.declare(s), s.promptly(func() error { return s.Confirm(false) })); err != nil {
+	refused, err := b.declareAll(s)
+	if err := errors.Join(err, s.promptly(func() error { return s.Confirm(false) })); err != nil {
 		s.close()
 		return nil, failure.AsOutage(err)
 	}
@@ -49,6 +54,7 @@ func (b *Broker) openConfirming() (*confirming, error) {
 		returned: s.NotifyReturn(make(chan amqp.Return, maxReturns)),
 		closed:   sync.OnceValue(func() *amqp.Error { return <-closes }),
 		routes:   map[string]route{},
+		refused:  refused,
 	}
 	alarms := s.connection.NotifyBlocked(make(chan amqp.Blocking, 1))
 	go func() {
@@ -60,15 +66,31 @@ func (b *Broker) openConfirming() (*confirming, error) {
 	return c, nil
 }
 
-// publish returns nil once the broker has confirmed the message into every subscriber's queue.
+// recheck takes queues into use once they are mended.
+func (b *Broker) recheck(c *confirming) {
+	if len(c.refused) == 0 { // only this goroutine writes it
+		return
+	}
+	refused, err := b.declareAll(c.session)
+	time.Sleep(settleTime)
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.refused = refused
+	}
+}
+
+// publish returns nil once the broker has confirmed the message into every subscriber's queue. If one
+// of those is unusable the others still get it, and the message is kept for later.
 func (c *confirming) publish(topic string, msg amqp.Publishing) error {
 	var confirm *amqp.DeferredConfirmation
-	if err := c.promptly(func() (err error) { confirm, err = c.send(topic, msg); return err }); err != nil {
+	reached, missed := c.subscribers(topic)
+	if err := c.promptly(func() (err error) { confirm, err = c.send(topic, reached, msg); return err }); err != nil {
 		return failure.AsOutage(err)
 	}
 	select {
 	case <-confirm.Done():
-		return c.verdict(confirm.Acked(), len(msg.Body))
+		return cmp.Or(c.verdict(confirm.Acked(), len(msg.Body)), missed)
 	case <-time.After(patience):
 		if !c.blocked.Load() {
 			c.cut()
@@ -77,12 +99,27 @@ func (c *confirming) publish(topic string, msg amqp.Publishing) error {
 	}
 }
 
-func (c *confirming) send(topic string, msg amqp.Publishing) (*amqp.DeferredConfirmation, error) {
+func (c *confirming) subscribers(topic string) (reached []service.Service, missed error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reached = slices.DeleteFunc(c.topology.Subscribers(topic), func(subscriber service.Service) bool {
+		why := c.refused[subscriber.Name]
+		if why != nil {
+			missed = failure.AsLater(why, 0)
+		}
+		return why != nil
+	})
+	return reached, missed
+}
+
+func (c *confirming) send(
+	topic string, subscribers []service.Service, msg amqp.Publishing,
+) (*amqp.DeferredConfirmation, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.largest.Store(max(c.largest.Load(), int64(len(msg.Body))))
 
-	exchange, subscribers := c.topology.Exchange, c.topology.Subscribers(topic)
+	exchange := c.topology.Exchange
 	if len(subscribers) == 1 && topic == c.topology.Queue(subscribers[0].Name) {
 		exchange = "" // a retry goes to the queue that it came from, and no other
 	} else if err := c.secureRoutes(topic, subscribers); err != nil {
@@ -100,7 +137,7 @@ func (c *confirming) verdict(acked bool, size int) error {
 	case acked:
 		return nil
 	case !c.IsClosed() && !c.connection.IsClosed():
-		return errors.New("the broker refused the message")
+		return failure.AsLater(errors.New("the broker refused the message: a subscriber's queue is full or failing"), 0)
 	}
 	// One oversized message closes the channel under all the others. The largest is surely guilty.
 	reason := c.closed()

@@ -15,16 +15,26 @@ import (
 
 const maxRoutingKey = 255
 
+var errAlarm = failure.AsOutage(errors.New("the broker is short of memory or disk, and takes no messages"))
+
 // Publisher returns a publisher whose Publish succeeds only on the broker's confirm. Concurrent
 // calls share one channel, so their confirms overlap.
 func (b *Broker) Publisher() message.Publisher {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &publisher{Broker: b, stop: stop}
 	b.cannotPublish.Store(true)
-	p.connecting.Go(func() { // ahead of need, so that no order waits for the connection to settle
+	p.connecting.Go(func() { // ahead of need, so that no message waits for the connection to settle
 		for alive := true; alive; alive = reconnect.Pause(ctx, 250*time.Millisecond) {
-			_, err := p.ready()
+			current, err := p.ready()
 			b.cannotPublish.Store(err != nil)
+			if errors.Is(err, errAlarm) {
+				b.publishTrouble.Store(&err)
+			} else {
+				b.publishTrouble.Store(nil)
+			}
+			if err == nil {
+				b.recheck(current)
+			}
 		}
 	})
 	return p
@@ -83,7 +93,7 @@ func (p *publisher) ready() (*confirming, error) {
 	case p.current == nil:
 		return nil, p.failure
 	case p.current.blocked.Load():
-		return nil, failure.AsOutage(errors.New("the broker has a resource alarm and takes no messages"))
+		return nil, errAlarm
 	}
 	return p.current, nil
 }

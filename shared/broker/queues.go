@@ -10,11 +10,14 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"orderflow/shared/failure"
+	"orderflow/shared/service"
 )
 
-// declare makes the exchange and every subscriber's queue and bindings. Publishers do it too: the
-// broker confirms a message that no queue takes, so a service that has never run would miss it.
-func (b *Broker) declare(s *session) error {
+// unusable is a queue that the broker has, but that we cannot use. It holds up only its own messages.
+type unusable struct{ error }
+
+// declare makes the exchange, and one subscriber's queue and bindings.
+func (b *Broker) declare(s *session, subscriber service.Service) error {
 	config := watermillamqp.Config{
 		Exchange: watermillamqp.ExchangeConfig{Type: amqp.ExchangeTopic, Durable: true},
 		Queue: watermillamqp.QueueConfig{Durable: true, Arguments: amqp.Table{
@@ -24,19 +27,49 @@ func (b *Broker) declare(s *session) error {
 		}},
 	}
 	var builder watermillamqp.DefaultTopologyBuilder
-	for _, subscriber := range b.topology.Services {
+	queue := b.topology.Queue(subscriber.Name)
+	err := s.aside(func(channel *amqp.Channel) error {
 		for _, handler := range subscriber.Handlers {
 			config.QueueBind.GenerateRoutingKey = func(string) string { return handler.Consumes.Type() }
-			queue := b.topology.Queue(subscriber.Name)
-			err := s.promptly(func() error {
-				return builder.BuildTopology(s.Channel, queue, b.topology.Exchange, config, watermill.NopLogger{})
-			})
-			if err != nil {
-				return failure.AsOutage(fmt.Errorf("declaring %s: %w", queue, err))
+			if err := builder.BuildTopology(channel, queue, b.topology.Exchange, config, watermill.NopLogger{}); err != nil {
+				return err
 			}
 		}
+		return nil
+	})
+	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Recover {
+		return unusable{fmt.Errorf("the broker refuses to declare the queue %s (%s). Mend that; if it has other "+
+			"arguments, delete it with `rabbitmqctl delete_queue %[1]s`, and run `orderflow republish` if it held messages",
+			queue, refusal.Reason)}
+	} else if err != nil {
+		return failure.AsOutage(fmt.Errorf("declaring %s: %w", queue, err))
 	}
 	return nil
+}
+
+// declareAll is for publishers: the broker confirms a message that no queue takes, so a service that has
+// never run would miss it. It returns why any queue is unusable, by service.
+func (b *Broker) declareAll(s *session) (map[string]error, error) {
+	refused := map[string]error{}
+	for _, subscriber := range b.topology.Services {
+		err := b.declare(s, subscriber)
+		if _, alone := errors.AsType[unusable](err); alone {
+			refused[subscriber.Name] = err
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return refused, nil
+}
+
+// unbindRetired stops the types that the service no longer handles from reaching its queue.
+func (b *Broker) unbindRetired(s *session, queue string) error {
+	return s.aside(func(channel *amqp.Channel) (err error) {
+		for _, eventType := range b.retired {
+			err = errors.Join(err, channel.QueueUnbind(queue, eventType, b.topology.Exchange, nil))
+		}
+		return err
+	})
 }
 
 // Depths returns how many messages wait in each service's queue, by service. Messages that a
@@ -48,17 +81,15 @@ func (b *Broker) Depths(context.Context) (map[string]int64, error) {
 	}
 	defer s.close()
 	depths := map[string]int64{}
-	return depths, s.promptly(func() error {
-		for _, subscriber := range b.topology.Services {
-			queue, err := s.QueueDeclarePassive(b.topology.Queue(subscriber.Name), true, false, false, false, nil)
-			if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.NotFound {
-				s.Channel, err = s.connection.Channel() // not declared yet; asking closed the channel
-			}
-			if err != nil {
-				return err
-			}
+	for _, subscriber := range b.topology.Services {
+		err := s.aside(func(channel *amqp.Channel) error {
+			queue, err := channel.QueueDeclarePassive(b.topology.Queue(subscriber.Name), true, false, false, false, nil)
 			depths[subscriber.Name] = int64(queue.Messages)
+			return err
+		})
+		if refusal, ok := errors.AsType[*amqp.Error](err); err != nil && (!ok || !refusal.Recover) {
+			return nil, failure.AsOutage(err)
 		}
-		return nil
-	})
+	}
+	return depths, nil
 }

@@ -61,6 +61,18 @@ func (s *session) promptly(call func() error) error {
 	return call()
 }
 
+// aside makes calls on a channel of their own, since a refusal closes the channel that it comes on.
+func (s *session) aside(call func(*amqp.Channel) error) error {
+	return s.promptly(func() error {
+		channel, err := s.connection.Channel()
+		if err != nil {
+			return err
+		}
+		defer channel.Close()
+		return call(channel)
+	})
+}
+
 func (s *session) cut() { _ = s.socket.Close() }
 
 func (s *session) close() {

@@ -16,7 +16,7 @@ const (
 	// Prefetch is how many messages one replica handles at a time.
 	Prefetch = 384
 	// Acknowledgements are gathered for this long, since each one costs the queue a log entry.
-	// No order waits for them.
+	// No work waits for them.
 	ackDelay = 10 * time.Millisecond
 )
 
@@ -33,7 +33,15 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 		return err
 	}
 	defer s.close() // returns to the queue whatever was not acknowledged
-	if err := b.declare(s); err != nil {
+	err = b.declare(s, b.topology.Subscribers(queue)[0])
+	if trouble, lasting := errors.AsType[unusable](err); lasting {
+		b.queueTrouble.Store(&trouble.error)
+	}
+	if err != nil {
+		return err
+	}
+	b.queueTrouble.Store(nil)
+	if err := b.unbindRetired(s, queue); err != nil {
 		return err
 	}
 	var deliveries <-chan amqp.Delivery
@@ -53,10 +61,13 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 	for stop := ctx.Done(); deliveries != nil || len(open.tags) > 0; {
 		select {
 		case delivery := <-deliveries:
-			msg, unusable := marshaler.Unmarshal(delivery)
-			if unusable != nil {
+			msg, ended := marshaler.Unmarshal(delivery)
+			if ended == nil && slices.Contains(b.retired, delivery.RoutingKey) {
+				ended = b.unbindRetired(s, queue) // a publisher of an earlier version has bound it again
+			}
+			if ended != nil {
 				b.cannotConsume.Store(true)
-				deliveries, err = nil, unusable
+				deliveries, err = nil, ended
 				continue
 			}
 			open.tags = append(open.tags, delivery.DeliveryTag)

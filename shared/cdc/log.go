@@ -94,12 +94,14 @@ func (d *decoder) insert(values []*pglogrepl.TupleDataColumn) (_ change, err err
 			}
 		case "event_id":
 			row.EventID = string(text)
+		case "aggregate":
+			row.Subject = string(text)
 		case "type":
 			row.Type = string(text)
 		case "payload":
 			row.Body = append(row.Body, text...) // the connection reuses its buffer
-		case "queue", "published_at":
-			if text != nil { // a retry is the sweep's, and a record of the past is nobody's
+		case "queue":
+			if text != nil { // a retry is the sweep's
 				return change{}, nil
 			}
 		}

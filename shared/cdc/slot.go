@@ -1,8 +1,12 @@
 package cdc
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net/url"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/jackc/pglogrepl"
@@ -17,7 +21,7 @@ func (r *relay) open(ctx context.Context) (*pgconn.PgConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := pgconn.ParseConfig(r.url)
+	config, err := connectionConfig(r.url)
 	if err != nil {
 		return nil, err
 	}
@@ -31,6 +35,19 @@ func (r *relay) open(ctx context.Context) (*pgconn.PgConn, error) {
 		return nil, errors.Join(err, conn.Close(ctx))
 	}
 	return conn, nil
+}
+
+// connectionConfig reads a URL as lib/pq does for the service's other connections. With no sslmode that
+// demands TLS, where pgconn would fall back to plain text.
+func connectionConfig(databaseURL string) (*pgconn.Config, error) {
+	parsed, err := url.Parse(databaseURL)
+	if err != nil {
+		return nil, errors.New("the database URL cannot be read") // err repeats the password
+	}
+	query := parsed.Query()
+	query.Set("sslmode", cmp.Or(query.Get("sslmode"), os.Getenv("PGSSLMODE"), "require"))
+	parsed.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
+	return pgconn.ParseConfig(parsed.String())
 }
 
 // prepare makes sure of the publication, and returns the slot's name if it is free.

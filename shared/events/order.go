@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Limits on an order. The largest total, 10^15 cents, is exact in an int64 and in a JavaScript number.
@@ -21,8 +22,8 @@ const (
 	MaxTokenLength   = 255
 )
 
-// Money writes cents as a decimal amount.
-func Money(cents int64) string { return fmt.Sprintf("%d.%02d", cents/100, cents%100) }
+// Money writes cents as an amount.
+func Money(cents int64) string { return fmt.Sprintf("$%d.%02d", cents/100, cents%100) }
 
 // OrderID is a UUID in its lower-case form.
 type OrderID string
@@ -37,6 +38,9 @@ type About struct {
 // Subject is the order's id.
 func (a About) Subject() string { return string(a.OrderID) }
 
+// SubjectName is what logs call the subject.
+func (About) SubjectName() string { return "order_id" }
+
 // Validate implements Event.
 func (a About) Validate() error {
 	if !uuidPattern.MatchString(string(a.OrderID)) {
@@ -49,6 +53,32 @@ func (a About) Validate() error {
 type Item struct {
 	SKU      string `json:"sku"`
 	Quantity int64  `json:"quantity"`
+}
+
+// SKUs returns the items' SKUs.
+func SKUs(items []Item) []string {
+	skus := make([]string, len(items))
+	for i, item := range items {
+		skus[i] = item.SKU
+	}
+	return skus
+}
+
+// List writes items in a line, such as "2 x book, 1 x mug".
+func List(items []Item) string {
+	lines := make([]string, len(items))
+	for i, item := range items {
+		lines[i] = strconv.FormatInt(item.Quantity, 10) + " x " + item.SKU
+	}
+	return strings.Join(lines, ", ")
+}
+
+// Summary is List for at most three items, and their number beyond.
+func Summary(items []Item) string {
+	if len(items) > 3 {
+		return strconv.Itoa(len(items)) + " kinds of item"
+	}
+	return List(items)
 }
 
 // Order is what was bought and for whom. Events carry it whole, so that no service has to ask another.

@@ -1,15 +1,12 @@
-// Package failure decides whose fault an error is, and so what it costs the message that met it.
+// Package failure says whose fault an error is, and so what it costs the message that met it.
+//
+// Only the adapter that talks to a server can tell, so each marks its own errors. An error with no
+// mark, such as a handler's bug, is Answered.
 package failure
 
 import (
-	"context"
-	"database/sql/driver"
 	"errors"
-	"io"
-	"net"
-	"slices"
-
-	"github.com/lib/pq"
+	"time"
 )
 
 // Kind is the class of a failure.
@@ -18,8 +15,10 @@ type Kind int
 const (
 	// Answered is an error given for this message. It spends one attempt.
 	Answered Kind = iota
-	// Outage means that something could not be reached, or that we are stopping. It spends none.
+	// Outage means that something could not be reached. It spends no attempt, and is tried again soon.
 	Outage
+	// Later means that a server asked us to come back. It spends no attempt, and the delays grow.
+	Later
 	// Permanent means that no retry can help. The message becomes a dead letter at once.
 	Permanent
 )
@@ -27,35 +26,28 @@ const (
 type marked struct {
 	error
 	kind Kind
+	wait time.Duration
 }
 
 func (m marked) Unwrap() error { return m.error }
 
 // AsOutage marks err as an Outage.
-func AsOutage(err error) error { return marked{err, Outage} }
+func AsOutage(err error) error { return marked{err, Outage, 0} }
+
+// AsLater marks err as Later. wait is the least delay that the server asked for, if it named one.
+func AsLater(err error, wait time.Duration) error { return marked{err, Later, wait} }
 
 // AsPermanent marks err as Permanent.
-func AsPermanent(err error) error { return marked{err, Permanent} }
+func AsPermanent(err error) error { return marked{err, Permanent, 0} }
 
-// SQLSTATE classes that describe the server, not the statement: connection, read-only standby,
-// login, missing database, deadlock, resources, lock timeout, shutdown, I/O.
-var serverStates = []string{"08", "25", "28", "3D", "40", "53", "55", "57", "58"}
-
-// KindOf classifies an error.
+// KindOf returns the error's outermost mark.
 func KindOf(err error) Kind {
-	if m, ok := errors.AsType[marked](err); ok {
-		return m.kind
-	}
-	if refusal, ok := errors.AsType[*pq.Error](err); ok && slices.Contains(serverStates, string(refusal.Code.Class())) {
-		return Outage
-	}
-	if _, ok := errors.AsType[net.Error](err); ok {
-		return Outage
-	}
-	for _, broken := range []error{driver.ErrBadConn, io.EOF, io.ErrUnexpectedEOF, context.Canceled} {
-		if errors.Is(err, broken) {
-			return Outage
-		}
-	}
-	return Answered
+	m, _ := errors.AsType[marked](err)
+	return m.kind
+}
+
+// Wait returns the delay that was given to AsLater.
+func Wait(err error) time.Duration {
+	m, _ := errors.AsType[marked](err)
+	return m.wait
 }

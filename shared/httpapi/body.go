@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"orderflow/shared/events"
 )
 
 // MaxBody is the largest request body, in bytes.
@@ -44,13 +46,26 @@ func Decode[T any](from io.Reader) (value T, _ error) {
 	if err != nil {
 		return value, Refuse(http.StatusBadRequest, "the body is not UTF-8")
 	}
+	value, err = decodeStrictly[T](text)
+	if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); mismatch {
+		value, err = decodeStrictly[T](events.PlainIntegers(text))
+	}
+	if err != nil {
+		return value, explainJSON(err)
+	}
+	return value, nil
+}
+
+var errTrailing = errors.New("it has trailing data after the JSON object")
+
+func decodeStrictly[T any](text []byte) (value T, _ error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&value); err != nil {
-		return value, explainJSON(err)
+		return value, err
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return value, Refuse(http.StatusBadRequest, "the body has trailing data after the JSON object")
+		return value, errTrailing
 	}
 	return value, nil
 }

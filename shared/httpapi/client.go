@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -76,9 +77,22 @@ func Call[T any](ctx context.Context, c Client, r Request) (answer T, _ error) {
 	if response.StatusCode >= http.StatusMultipleChoices {
 		problem := Refuse(response.StatusCode, "%s answered %s", request.URL.Host, response.Status)
 		_ = json.Unmarshal(text, problem) // otherwise the status must do
+		problem.Status, problem.Body = response.StatusCode, text
+		problem.RetryAfter = retryAfter(response.Header.Get(echo.HeaderRetryAfter))
 		return answer, problem
 	}
 	return answer, json.Unmarshal(text, &answer)
+}
+
+// retryAfter reads the header in either of its forms: seconds, or a date.
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return time.Until(date)
+	}
+	return 0
 }
 
 // HasStatus says whether err is a refusal with this status.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
@@ -19,7 +20,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // Tidy makes text that looks the same be the same: no outer space, one kind of line end, composed accents.
 func Tidy(text string) string { return norm.NFC.String(lineEnds.Replace(strings.TrimSpace(text))) }
 
-// Fold is Tidy for names in which letter case and width mean nothing, such as SKUs.
+// Fold is Tidy for names in which letter case and width mean nothing.
 func Fold(text string) string { return Tidy(strings.ToLower(width.Fold.String(text))) }
 
 // Param returns a path parameter, unescaped. Echo leaves it escaped when the path has a raw form.
@@ -30,10 +31,24 @@ func Param(c echo.Context, name string) string {
 	return c.Param(name)
 }
 
-// SKU reads the path parameter "sku".
-func SKU(c echo.Context) (string, error) {
-	sku := Fold(Param(c, "sku"))
-	return sku, events.CheckLine("sku", sku, events.MaxSKULength)
+// Name reads a path parameter in which letter case and width mean nothing.
+func Name(c echo.Context, param string, limit int) (string, error) {
+	name := Fold(Param(c, param))
+	return name, events.CheckLine(param, name, limit)
+}
+
+// IdempotencyKey reads that header, or returns "" if there is none. Its draft standard puts the key in
+// quotes, and most clients leave them out: both spell the same key.
+func IdempotencyKey(c echo.Context) (string, error) {
+	const header, maxLength = "Idempotency-Key", 255
+	key := strings.TrimSpace(c.Request().Header.Get(header))
+	if unquoted, err := strconv.Unquote(key); err == nil && key[0] == '"' {
+		key = unquoted
+	}
+	if key == "" {
+		return "", nil
+	}
+	return key, events.CheckLine(header, key, maxLength)
 }
 
 // CheckNumber accepts a required number from 0 to limit.
@@ -44,19 +59,19 @@ func CheckNumber(field string, n *int64, limit int64) error {
 	return events.CheckRange(field, *n, 0, limit)
 }
 
-// OrderID reads an order's id, in any of the usual spellings of a UUID.
-func OrderID(field, text string) (events.OrderID, error) {
+// UUID reads an id, in any of the usual spellings of a UUID.
+func UUID[ID ~string](field, text string) (ID, error) {
 	id, err := uuid.Parse(strings.TrimSpace(text))
 	if err != nil {
-		return "", Refuse(http.StatusBadRequest, "%s must be an order id (a UUID), not %q", field, text).At(field)
+		return "", Refuse(http.StatusBadRequest, "%s must be a whole id (a UUID), not %q", field, text).At(field)
 	}
-	return events.OrderID(id.String()), nil
+	return ID(id.String()), nil
 }
 
-// ByOrder answers with the rows that find returns for the query parameter order_id.
-func ByOrder[T any](find func(context.Context, events.OrderID) ([]T, error)) echo.HandlerFunc {
+// ByID answers with the rows that find returns for the UUID in a query parameter.
+func ByID[ID ~string, T any](param string, find func(context.Context, ID) ([]T, error)) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		id, err := OrderID("order_id", c.QueryParam("order_id"))
+		id, err := UUID[ID](param, c.QueryParam(param))
 		if err != nil {
 			return err
 		}

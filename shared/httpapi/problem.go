@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
+	"orderflow/shared/postgres"
 )
 
 // Problem is an RFC 9457 error that is safe to show to the caller.
@@ -19,6 +21,9 @@ type Problem struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
 	Field  string `json:"field,omitempty"`
+	// Body and RetryAfter are as another server gave them, in a Problem that Call returns.
+	Body       []byte        `json:"-"`
+	RetryAfter time.Duration `json:"-"`
 }
 
 func (p *Problem) Error() string { return p.Detail }
@@ -37,6 +42,15 @@ func (p *Problem) At(field string) *Problem {
 
 // ProblemFor decides what the caller is told about err. It logs what it does not tell.
 func ProblemFor(c echo.Context, err error) *Problem {
+	if refusal := Refusal(c, err); refusal != nil {
+		return refusal
+	}
+	slog.Error("request failed", "route", c.Path(), "error", err)
+	return Refuse(http.StatusInternalServerError, "the request failed; the service's log has the cause")
+}
+
+// Refusal is ProblemFor for an error that may be told, and nil for any other.
+func Refusal(c echo.Context, err error) *Problem {
 	if problem, ok := errors.AsType[*Problem](err); ok {
 		return problem
 	}
@@ -47,11 +61,14 @@ func ProblemFor(c echo.Context, err error) *Problem {
 		route := c.Request().Method + " " + c.Request().URL.EscapedPath()
 		return Refuse(routing.Code, "%s: %s", route, http.StatusText(routing.Code))
 	}
-	if failure.KindOf(err) == failure.Outage {
+	if errors.Is(err, postgres.ErrOutcomeUnknown) {
+		return Refuse(http.StatusServiceUnavailable,
+			"the database did not confirm in time, so the request may or may not have taken effect")
+	}
+	if err != nil && (failure.KindOf(err) == failure.Outage || c.Request().Context().Err() != nil) {
 		return Refuse(http.StatusServiceUnavailable, "the database is not answering; try again shortly")
 	}
-	slog.Error("request failed", "route", c.Path(), "error", err)
-	return Refuse(http.StatusInternalServerError, "the request failed; the service's log has the cause")
+	return nil
 }
 
 func answerProblem(err error, c echo.Context) {

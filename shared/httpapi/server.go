@@ -88,6 +88,9 @@ func shed() echo.MiddlewareFunc {
 	slots := make(chan struct{}, MaxInFlight)
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
+			if IsProbe(c) { // a busy process is alive, and its metrics matter most now
+				return next(c)
+			}
 			select {
 			case slots <- struct{}{}:
 				defer func() { <-slots }()

@@ -5,13 +5,13 @@ package inbox
 import (
 	"context"
 	"embed"
-	"errors"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
 	"github.com/lib/pq"
 
+	"orderflow/shared/events"
 	"orderflow/shared/postgres"
 )
 
@@ -21,70 +21,57 @@ var migrations embed.FS
 // Schema creates the inbox table.
 var Schema = postgres.Schema{Owner: "inbox", Files: migrations}
 
-// Key is one event at one handler.
-type Key struct{ EventID, Handler string }
+// AnySource is the source of the rows that were stored before the inbox recorded one.
+const AnySource = "(not recorded)"
 
-// Claims holds the keys that one transaction was the first to record.
-type Claims map[Key]bool
-
-// Claim records all of a transaction's keys in one statement. It waits for any other transaction
-// that is recording one of them, so of two concurrent deliveries exactly one is first.
-func Claim(ctx context.Context, tx postgres.Querier, keys []Key) (Claims, error) {
-	if len(keys) == 0 {
-		return nil, nil
-	}
-	ids, handlers := make(pq.StringArray, len(keys)), make(pq.StringArray, len(keys))
-	for i, key := range keys {
-		ids[i], handlers[i] = key.EventID, key.Handler
-	}
-	first, err := postgres.All(ctx, tx, func(k *Key) []any { return []any{&k.EventID, &k.Handler} }, `
-		WITH claimed AS (
-			INSERT INTO inbox (event_id, handler, duplicates)
-			SELECT id, handler, count(*) - 1 FROM unnest($1::text[], $2::text[]) AS keys (id, handler)
-			GROUP BY id, handler ORDER BY id, handler
-			ON CONFLICT (event_id, handler) DO UPDATE SET duplicates = inbox.duplicates + excluded.duplicates + 1
-			RETURNING event_id, handler, xmax = 0 AS inserted)
-		SELECT event_id, handler FROM claimed WHERE inserted`, ids, handlers)
-	claims := make(Claims, len(first))
-	for _, key := range first {
-		claims[key] = true
-	}
-	return claims, err
+// Key names one event at one handler. It is the UUID of the message that the Deduplicator is given.
+func Key(handler string, event events.Head) string {
+	return event.ID + "\n" + handler + "\n" + event.Source
 }
 
-type claimKey struct{}
-
-type claim struct {
-	claims  Claims
-	handler string
-}
-
-// For returns the context in which the Deduplicator judges a message for a handler.
-func (c Claims) For(ctx context.Context, handler string) context.Context {
-	return context.WithValue(ctx, claimKey{}, claim{c, handler})
-}
-
-// Deduplicator is Watermill's middleware, keyed on the event id and backed by the inbox.
-// Its defaults would lose events: a payload checksum as key, recorded before the handler runs.
-func Deduplicator() *middleware.Deduplicator {
-	return &middleware.Deduplicator{
+// Claim records the keys of all of a transaction's messages in one statement, and returns Watermill's
+// Deduplicator, which lets each key that was new through once. The statement waits for any other
+// transaction that is recording one of the keys, so of two concurrent deliveries exactly one is first.
+//
+// The Deduplicator's own defaults would lose events: a checksum as key, recorded before the handler runs.
+func Claim(ctx context.Context, tx postgres.Querier, keys []string) (message.HandlerMiddleware, error) {
+	first := claims{}
+	deduplicator := &middleware.Deduplicator{
 		KeyFactory: func(msg *message.Message) (string, error) { return msg.UUID, nil },
-		Repository: repository{},
+		Repository: first,
 		Timeout:    time.Minute,
 	}
+	if len(keys) == 0 {
+		return deduplicator.Middleware, nil
+	}
+	claimed, err := postgres.All(ctx, tx, postgres.Column[string], `
+		WITH keys AS (
+			SELECT split_part(key, E'\n', 1) AS id, split_part(key, E'\n', 2) AS handler,
+				split_part(key, E'\n', 3) AS source
+			FROM unnest($1::text[]) AS key),
+		claimed AS (
+			INSERT INTO inbox (event_id, handler, source, duplicates)
+			SELECT id, handler, coalesce((
+					SELECT source FROM inbox
+					WHERE (event_id, handler, source) = (keys.id, keys.handler, '`+AnySource+`')), source),
+				count(*) - 1
+			FROM keys GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+			ON CONFLICT (event_id, handler, source) DO UPDATE SET duplicates = inbox.duplicates + excluded.duplicates + 1
+			RETURNING concat_ws(E'\n', event_id, handler, source) AS key, xmax = 0 AS inserted)
+		SELECT key FROM claimed WHERE inserted`, pq.StringArray(keys))
+	for _, key := range claimed {
+		first[key] = true
+	}
+	return deduplicator.Middleware, err
 }
 
-type repository struct{}
+// claims holds the keys that one transaction was the first to record.
+type claims map[string]bool
 
 // IsDuplicate uses the claim up, so that a second copy in the same transaction is a duplicate too.
-func (repository) IsDuplicate(ctx context.Context, eventID string) (bool, error) {
-	c, ok := ctx.Value(claimKey{}).(claim)
-	if !ok {
-		return false, errors.New("the deduplicator must run inside the handler's transaction")
-	}
-	key := Key{eventID, c.handler}
-	first := c.claims[key]
-	delete(c.claims, key)
+func (c claims) IsDuplicate(_ context.Context, key string) (bool, error) {
+	first := c[key]
+	delete(c, key)
 	return !first, nil
 }
 

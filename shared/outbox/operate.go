@@ -13,6 +13,8 @@ type Backlog struct {
 	OldestPendingSeconds float64 `json:"oldest_pending_seconds"`
 	Retrying             int64   `json:"retrying"`
 	DeadLetters          int64   `json:"dead_letters"`
+	// RetryCause is the error of one of the rows that wait for a retry.
+	RetryCause string `json:"retry_cause,omitempty"`
 	// Written is the number of the latest row: about how many were ever written.
 	Written int64 `json:"written"`
 }
@@ -23,24 +25,26 @@ func ReadBacklog(ctx context.Context, db postgres.Querier) (Backlog, error) {
 	err := db.QueryRowContext(ctx, `
 		SELECT count(*) FILTER (WHERE next_attempt_at <= now()), count(*) FILTER (WHERE next_attempt_at > now()),
 			greatest(extract(epoch FROM now() - min(next_attempt_at)), 0),
-			(SELECT count(*) FROM outbox WHERE dead_at IS NOT NULL), (SELECT coalesce(max(seq), 0) FROM outbox)
+			(SELECT count(*) FROM outbox WHERE dead_at IS NOT NULL), (SELECT coalesce(max(seq), 0) FROM outbox),
+			coalesce(max(last_error) FILTER (WHERE next_attempt_at > now()), '')
 		FROM outbox WHERE published_at IS NULL AND dead_at IS NULL`).
-		Scan(&b.Pending, &b.Retrying, &b.OldestPendingSeconds, &b.DeadLetters, &b.Written)
+		Scan(&b.Pending, &b.Retrying, &b.OldestPendingSeconds, &b.DeadLetters, &b.Written, &b.RetryCause)
 	return b, err
 }
 
-// Replay gives the dead letter seq, or all of them if seq is 0, a fresh set of attempts.
+// Revive is the SQL that gives dead letters a fresh set of attempts. Further conditions may follow it.
+const Revive = `UPDATE outbox SET dead_at = NULL, attempts = 0, next_attempt_at = now() WHERE dead_at IS NOT NULL `
+
+// Replay revives the dead letter seq, or all of them if seq is 0.
 func Replay(ctx context.Context, db postgres.Querier, seq int64) (int64, error) {
 	defer Notify(ctx, db)
-	return postgres.Changed(db.ExecContext(ctx, `
-		UPDATE outbox SET dead_at = NULL, attempts = 0, next_attempt_at = now()
-		WHERE dead_at IS NOT NULL AND $1::bigint IN (0, seq)`, seq))
+	return postgres.Changed(db.ExecContext(ctx, Revive+`AND $1::bigint IN (0, seq)`, seq))
 }
 
-// Discard deletes a dead letter for good.
-func Discard(ctx context.Context, db postgres.Querier, seq int64) error {
-	_, err := db.ExecContext(ctx, `DELETE FROM outbox WHERE seq = $1 AND dead_at IS NOT NULL`, seq)
-	return err
+// Discard deletes a dead letter for good, and says whether there was one.
+func Discard(ctx context.Context, db postgres.Querier, seq int64) (bool, error) {
+	n, err := postgres.Changed(db.ExecContext(ctx, `DELETE FROM outbox WHERE seq = $1 AND dead_at IS NOT NULL`, seq))
+	return n > 0, err
 }
 
 const sendAgain = `
@@ -53,7 +57,7 @@ func Republish(ctx context.Context, db postgres.Querier, since time.Time) (int64
 	return postgres.Changed(db.ExecContext(ctx, sendAgain+`WHERE published_at >= $1`, since))
 }
 
-// Redeliver publishes an order's events again, as a crash between confirm and mark would: the one
+// Redeliver publishes a subject's events again, as a crash between confirm and mark would: the one
 // with eventID, or all of them if it is empty.
 func Redeliver(ctx context.Context, db postgres.Querier, aggregate, eventID string) (int64, error) {
 	defer Notify(ctx, db)
@@ -67,6 +71,5 @@ func Prune(ctx context.Context, db postgres.Querier, retention time.Duration, li
 	return postgres.Changed(db.ExecContext(ctx, `
 		DELETE FROM outbox WHERE seq = ANY (ARRAY(
 			SELECT seq FROM outbox WHERE published_at < now() - make_interval(secs => $1)
-				AND NOT EXISTS (SELECT FROM outbox_deliveries d WHERE d.seq = outbox.seq)
 			ORDER BY published_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, retention.Seconds(), limit))
 }

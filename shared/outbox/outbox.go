@@ -3,9 +3,11 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
+	"fmt"
 
 	"github.com/ThreeDotsLabs/watermill"
 	watermillsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
@@ -13,12 +15,16 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"orderflow/shared/events"
+	"orderflow/shared/failure"
 	"orderflow/shared/postgres"
 )
 
+const forwarderTopic = "outbox"
+
+// The metadata that a message has on its way into the table, and out of it.
 const (
-	forwarderTopic = "outbox"
-	aggregateKey   = "aggregate"
+	SubjectKey = "subject"
+	typeKey    = "type"
 )
 
 // Outbox is one service's outbox table.
@@ -26,6 +32,9 @@ type Outbox struct {
 	DB *sql.DB
 	// Queue is the service's own, to which received messages return.
 	Queue string
+	// Moved, if set, says whether a type is now other services' to handle. A received message of
+	// that type goes to them instead.
+	Moved func(eventType string) bool
 	Retry Retry
 	// Failed, if set, hears of every failed try.
 	Failed func(Failure)
@@ -41,28 +50,32 @@ func New(db *sql.DB, queue string, retry Retry) *Outbox {
 // Write publishes events on the business transaction, through Watermill's SQL publisher.
 // They become visible to the forwarder when tx commits, and never if it does not.
 func Write(tx *sql.Tx, envelopes []events.Envelope[events.Event]) error {
-	rows, err := watermillsql.NewPublisher(tx, watermillsql.PublisherConfig{SchemaAdapter: table{}}, nil)
+	if len(envelopes) == 0 {
+		return nil
+	}
+	publisher, err := watermillsql.NewPublisher(tx, watermillsql.PublisherConfig{SchemaAdapter: table{}}, nil)
 	if err != nil {
 		return err
 	}
-	publisher := forwarder.NewPublisher(rows, forwarder.PublisherConfig{ForwarderTopic: forwarderTopic})
-
-	byType := map[string][]*message.Message{}
-	for _, envelope := range envelopes {
-		body, err := json.Marshal(envelope)
+	messages := make([]*message.Message, len(envelopes))
+	for i, envelope := range envelopes {
+		body, err := encode(envelope)
 		if err != nil {
-			return err
+			return failure.AsPermanent(fmt.Errorf("%s cannot be sent: %s", envelope.Type, err.Error()))
 		}
-		msg := message.NewMessage(envelope.ID, body)
-		msg.Metadata.Set(aggregateKey, envelope.Subject)
-		byType[envelope.Type] = append(byType[envelope.Type], msg)
+		messages[i] = message.NewMessage(envelope.ID, body)
+		messages[i].Metadata = message.Metadata{SubjectKey: envelope.Subject, typeKey: envelope.Type}
 	}
-	for eventType, messages := range byType {
-		if err := publisher.Publish(eventType, messages...); err != nil {
-			return err
-		}
+	return publisher.Publish(forwarderTopic, messages...)
+}
+
+// encode stops a bad event while its transaction can still be rolled back.
+func encode(envelope events.Envelope[events.Event]) ([]byte, error) {
+	body, err := json.Marshal(envelope)
+	if len(body) > events.MaxSize {
+		err = fmt.Errorf("it has %d bytes; the limit is %d", len(body), events.MaxSize)
 	}
-	return nil
+	return body, cmp.Or(events.Check(envelope.Data), err)
 }
 
 // Forward runs Watermill's forwarder from the outbox's rows to a publisher, until ctx ends. The rows
@@ -71,6 +84,7 @@ func Write(tx *sql.Tx, envelopes []events.Envelope[events.Event]) error {
 func Forward(ctx context.Context, rows message.Subscriber, to message.Publisher, logger watermill.LoggerAdapter) error {
 	f, err := forwarder.NewForwarder(rows, to, logger, forwarder.Config{
 		ForwarderTopic: forwarderTopic,
+		Marshaler:      parcels{},
 		Middlewares:    []message.HandlerMiddleware{reportToRow},
 	})
 	if err != nil {

@@ -39,7 +39,7 @@ type Batch func(*sql.Tx) ([]Row, error)
 func Due(condition string, args ...any) Batch {
 	return func(tx *sql.Tx) ([]Row, error) {
 		return postgres.All(context.Background(), tx, (*Row).fields, `
-			SELECT seq, event_id, type, received IS NOT NULL, `+BodyColumn+` FROM outbox
+			SELECT seq, event_id, aggregate, type, received IS NOT NULL, `+BodyColumn+` FROM outbox
 			WHERE published_at IS NULL AND dead_at IS NULL AND next_attempt_at <= statement_timestamp()
 				AND (`+condition+`)
 			ORDER BY next_attempt_at LIMIT $1 FOR UPDATE SKIP LOCKED`, append([]any{BatchSize}, args...)...)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"orderflow/shared/events"
@@ -18,7 +17,8 @@ const (
 
 	maxDelay       = 300 * time.Second
 	maxOutageDelay = 4 * time.Second
-	maxErrorLength = 2000
+	// maxAskedDelay bounds the wait that a server can ask for.
+	maxAskedDelay = 24 * time.Hour
 )
 
 // Retry is the backoff that both sides use: for rows that cannot be published, and for messages
@@ -46,9 +46,8 @@ type Failure struct {
 
 // Park stores a message that could not be handled, so that it can be acknowledged and holds no
 // consumer. The forwarder returns it to the queue when its retry is due. Copies of one message share
-// a row, and so their attempts.
-func (o *Outbox) Park(body []byte, cause error) error {
-	envelope, _ := events.Open(body) // what cannot be read is parked without a name
+// a row, and so their attempts. envelope is as much of the message as could be read.
+func (o *Outbox) Park(envelope events.Head, body []byte, cause error) error {
 	return postgres.InTx(context.Background(), o.DB, func(tx *sql.Tx) error {
 		var seq int64
 		// The conflict waits for a forwarder that is still marking the last try as published.
@@ -74,9 +73,12 @@ func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
 	if err != nil {
 		return err
 	}
-	if kind := failure.KindOf(cause); kind == failure.Outage {
+	switch kind := failure.KindOf(cause); kind {
+	case failure.Outage:
 		f.RetryIn = o.Retry.delay(failures, maxOutageDelay)
-	} else {
+	case failure.Later:
+		f.RetryIn = max(o.Retry.delay(failures, maxDelay), min(failure.Wait(cause), maxAskedDelay))
+	default:
 		f.Attempts++
 		f.RetryIn = o.Retry.delay(f.Attempts, maxDelay)
 		f.Dead = kind == failure.Permanent || f.Attempts >= MaxAttempts
@@ -84,7 +86,7 @@ func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
 	_, err = tx.Exec(`
 		UPDATE outbox SET attempts = $2, failures = $3, last_error = $4,
 			next_attempt_at = clock_timestamp() + make_interval(secs => $5), dead_at = CASE WHEN $6 THEN now() END
-		WHERE seq = $1`, seq, f.Attempts, failures, storable(cause.Error()), f.RetryIn.Seconds(), f.Dead)
+		WHERE seq = $1`, seq, f.Attempts, failures, postgres.Storable(cause.Error()), f.RetryIn.Seconds(), f.Dead)
 	if err != nil {
 		return err
 	}
@@ -93,9 +95,4 @@ func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
 		o.Failed(f)
 	}
 	return nil
-}
-
-// storable makes an error text fit a text column, which refuses NUL and invalid UTF-8.
-func storable(text string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxErrorLength)], "\x00", "\ufffd"), "\ufffd")
 }

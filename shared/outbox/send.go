@@ -3,9 +3,7 @@ package outbox
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
-	"strconv"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/lib/pq"
@@ -15,13 +13,11 @@ import (
 	"orderflow/shared/reconnect"
 )
 
-// SeqKey is the metadata key under which a forwarded message carries its row's number.
-const SeqKey = "outbox_seq"
-
 // Row is a pending row on its way to the forwarder.
 type Row struct {
 	Seq     int64
 	EventID string
+	Subject string
 	Type    string
 	// Received says that the service could not handle this message, rather than that it emitted it.
 	Received bool
@@ -31,10 +27,12 @@ type Row struct {
 	err error
 }
 
-func (r *Row) fields() []any { return []any{&r.Seq, &r.EventID, &r.Type, &r.Received, &r.Body} }
+func (r *Row) fields() []any {
+	return []any{&r.Seq, &r.EventID, &r.Subject, &r.Type, &r.Received, &r.Body}
+}
 
 // Send forwards one batch, marks the rows that were confirmed, and returns the batch's size. A row
-// that was refused spends an attempt. Rows that met an outage stay as they were, and it is returned.
+// that was refused waits for a retry. Rows that met an outage stay as they were, and it is returned.
 func (o *Outbox) Send(out chan<- *message.Message, batch Batch) (size int, _ error) {
 	var outage error
 	err := postgres.InTx(context.Background(), o.DB, func(tx *sql.Tx) error {
@@ -43,9 +41,7 @@ func (o *Outbox) Send(out chan<- *message.Message, batch Batch) (size int, _ err
 			return err
 		}
 		size = len(rows)
-		if err := o.handOver(rows, out); err != nil {
-			return err
-		}
+		o.handOver(rows, out)
 		var confirmed pq.Int64Array
 		for _, row := range rows {
 			switch {
@@ -70,28 +66,22 @@ func (o *Outbox) Send(out chan<- *message.Message, batch Batch) (size int, _ err
 type rowKey struct{}
 
 // handOver gives all rows to the forwarder at once, so that their confirms overlap, and waits for them.
-func (o *Outbox) handOver(rows []Row, out chan<- *message.Message) error {
+func (o *Outbox) handOver(rows []Row, out chan<- *message.Message) {
 	messages := make([]*message.Message, len(rows))
 	for i := range rows {
 		row := &rows[i]
 		row.err = errors.New("the publisher gave no answer") // stands if it panics
 		topic := row.Type
-		if row.Received {
+		if row.Received && (o.Moved == nil || !o.Moved(row.Type)) {
 			topic = o.Queue
 		}
-		metadata := message.Metadata{SeqKey: strconv.FormatInt(row.Seq, 10)}
-		body, err := json.Marshal(parcel{topic, row.EventID, row.Body, metadata})
-		if err != nil {
-			return err
-		}
 		ctx := context.WithValue(context.Background(), rowKey{}, row)
-		messages[i] = message.NewMessageWithContext(ctx, row.EventID, body)
+		messages[i] = message.NewMessageWithContext(ctx, row.EventID, pack(topic, row))
 		out <- messages[i]
 	}
 	for _, msg := range messages {
 		reconnect.Acked(msg)
 	}
-	return nil
 }
 
 // reportToRow takes the publisher's error back to Send, which a bare Nack cannot do.

@@ -3,7 +3,6 @@ package outbox
 import (
 	"context"
 	"embed"
-	"encoding/json"
 	"fmt"
 
 	watermillsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
@@ -37,13 +36,13 @@ func Own(ctx context.Context, db postgres.Querier, service string) error {
 // BodyColumn is the SQL for a row's message, as bytes.
 const BodyColumn = `coalesce(received, convert_to(payload::text, 'UTF8'))`
 
-// parcel mirrors the forwarder's envelope, whose payload is base64. The table stores its parts
-// instead, so that a row can be read in psql.
-type parcel struct {
-	Topic    string           `json:"destination_topic"`
-	UUID     string           `json:"uuid"`
-	Payload  []byte           `json:"payload"`
-	Metadata message.Metadata `json:"metadata"`
+// CatchUp moves the outbox's sequence past its rows. A restore, or a switch to a logical replica, can
+// leave it behind them, and then no event can be written.
+func CatchUp(ctx context.Context, db postgres.Querier) error {
+	_, err := db.ExecContext(ctx, `
+		SELECT setval('outbox_seq_seq', highest) FROM (SELECT max(seq) FROM outbox) stored (highest), outbox_seq_seq
+		WHERE highest > last_value OR (highest = last_value AND NOT is_called)`)
+	return err
 }
 
 // table is the publisher's half of a SchemaAdapter. The other half serves Watermill's SQL
@@ -54,17 +53,13 @@ func (table) InsertQuery(_ string, messages message.Messages) (watermillsql.Quer
 	var ids, aggregates, types pq.StringArray
 	payloads := []byte{'['}
 	for i, msg := range messages {
-		var p parcel
-		if err := json.Unmarshal(msg.Payload, &p); err != nil {
-			return watermillsql.Query{}, err
-		}
-		ids = append(ids, p.UUID)
-		aggregates = append(aggregates, p.Metadata[aggregateKey])
-		types = append(types, p.Topic)
+		ids = append(ids, msg.UUID)
+		aggregates = append(aggregates, msg.Metadata[SubjectKey])
+		types = append(types, msg.Metadata[typeKey])
 		if i > 0 {
 			payloads = append(payloads, ',')
 		}
-		payloads = append(payloads, p.Payload...)
+		payloads = append(payloads, msg.Payload...)
 	}
 	return watermillsql.Query{
 		Query: `INSERT INTO outbox (event_id, aggregate, type, payload)

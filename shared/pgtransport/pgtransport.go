@@ -1,13 +1,12 @@
-// Package pgtransport carries messages with no broker: consumers read the producers' outboxes.
+// Package pgtransport carries messages with no broker: consumers read the producers' databases.
 //
-// Publishing adds one row to outbox_deliveries for each subscriber. A subscriber leases its rows,
+// Publishing adds one row to the table deliveries for each subscriber. A subscriber leases its rows,
 // and deletes each once it is handled. There is no cursor for a late commit to slip behind.
 package pgtransport
 
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -22,7 +21,7 @@ const (
 	// which the inbox makes harmless.
 	lease       = 6 * time.Second
 	maxInFlight = 512
-	channel     = "outbox_deliveries"
+	channel     = "deliveries"
 )
 
 // Transport implements runner.Transport for one service.
@@ -60,30 +59,27 @@ func (t *Transport) Connected() bool {
 
 // Depths implements runner.Transport.
 func (t *Transport) Depths(ctx context.Context) (map[string]int64, error) {
+	return Depths(ctx, t.topology, func(service string) *sql.DB { return t.producers[service].db })
+}
+
+// Depths returns how many messages wait for each service, given every service's database.
+func Depths(ctx context.Context, topology service.Topology, db func(service string) *sql.DB) (map[string]int64, error) {
 	type depth struct {
 		queue string
 		count int64
 	}
 	depths := map[string]int64{}
-	for _, p := range t.producers {
-		counts, err := postgres.All(ctx, p.db, func(d *depth) []any { return []any{&d.queue, &d.count} },
-			`SELECT queue, count(*) FROM outbox_deliveries GROUP BY queue`)
-		if err != nil {
+	for _, producer := range topology.Services {
+		counts, err := postgres.All(ctx, db(producer.Name), func(d *depth) []any { return []any{&d.queue, &d.count} },
+			`SELECT queue, count(*) FROM deliveries GROUP BY queue`)
+		if err != nil && !postgres.Is(err, "undefined_table") { // or it has never started
 			return nil, err
 		}
 		for _, d := range counts {
-			for _, subscriber := range t.topology.Subscribers(d.queue) {
+			for _, subscriber := range topology.Subscribers(d.queue) {
 				depths[subscriber.Name] += d.count
 			}
 		}
 	}
 	return depths, nil
-}
-
-// Close closes the pools.
-func (t *Transport) Close() (err error) {
-	for _, p := range t.producers {
-		err = errors.Join(err, p.db.Close())
-	}
-	return err
 }

@@ -2,20 +2,15 @@ package pgtransport
 
 import (
 	"context"
-	"database/sql"
-	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/lib/pq"
 
-	"orderflow/shared/events"
 	"orderflow/shared/failure"
-	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
-	"orderflow/shared/service"
 )
 
 // Subscriber implements runner.Transport. It reads each producer on its own, so that one
@@ -27,20 +22,10 @@ func (t *Transport) Subscriber() message.Subscriber {
 func (t *Transport) readAll(ctx context.Context, queue string, out chan<- *message.Message) error {
 	var readers sync.WaitGroup
 	for _, svc := range t.topology.Services {
-		if t.hearsFrom(svc) {
-			readers.Go(func() { t.producers[svc.Name].read(ctx, svc.Name, queue, out) })
-		}
+		readers.Go(func() { t.producers[svc.Name].read(ctx, svc.Name, queue, out) })
 	}
 	readers.Wait()
 	return nil
-}
-
-// hearsFrom includes the service itself, whose outbox holds its retries.
-func (t *Transport) hearsFrom(producer service.Service) bool {
-	isSelf := func(svc service.Service) bool { return svc.Name == t.self }
-	return isSelf(producer) || slices.ContainsFunc(producer.Emits(), func(event events.Event) bool {
-		return slices.ContainsFunc(t.topology.Subscribers(event.Type()), isSelf)
-	})
 }
 
 type leased struct {
@@ -51,8 +36,8 @@ type leased struct {
 func (p *producer) read(ctx context.Context, name, queue string, out chan<- *message.Message) {
 	wakeup := postgres.NewWakeup()
 	go wakeup.Listen(ctx, p.url, channel)
-	done := postgres.NewGroupCommit(p.db, func(tx *sql.Tx, ids []int64) error {
-		_, err := tx.Exec(`DELETE FROM outbox_deliveries WHERE id = ANY ($1)`, pq.Int64Array(ids))
+	done := postgres.NewGroup(postgres.MaxGroup, func(ids []int64) error {
+		_, err := p.db.Exec(`DELETE FROM deliveries WHERE id = ANY ($1)`, pq.Int64Array(ids))
 		return err
 	})
 	var inFlight atomic.Int64
@@ -89,9 +74,9 @@ func (p *producer) read(ctx context.Context, name, queue string, out chan<- *mes
 
 func (p *producer) lease(queue string, limit int64) ([]leased, error) {
 	return postgres.All(context.Background(), p.db, func(l *leased) []any { return []any{&l.id, &l.body} }, `
-		UPDATE outbox_deliveries d SET leased_until = now() + make_interval(secs => $3)
+		UPDATE deliveries SET leased_until = now() + make_interval(secs => $3)
 		WHERE id = ANY (ARRAY(
-			SELECT id FROM outbox_deliveries WHERE queue = $1 AND leased_until <= now()
+			SELECT id FROM deliveries WHERE queue = $1 AND leased_until <= now()
 			ORDER BY leased_until LIMIT $2 FOR UPDATE SKIP LOCKED))
-		RETURNING id, (SELECT `+outbox.BodyColumn+` FROM outbox WHERE seq = d.seq)`, queue, limit, lease.Seconds())
+		RETURNING id, body`, queue, limit, lease.Seconds())
 }

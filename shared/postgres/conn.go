@@ -4,100 +4,137 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"io"
+	"sync/atomic"
 
 	"github.com/lib/pq"
 )
 
-const sessionSettings = `
-	-- A group gives up on a lock quickly; its members then wait alone.
-	SET lock_timeout = '250ms';
-	-- A frozen or cut-off replica loses its locks.
-	SET idle_in_transaction_session_timeout = '8s';
-	-- A plan is made once, perhaps while its table is tiny, and must suit a large one.
-	SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;`
+// The types here wrap lib/pq's, so that every error is marked on its way out of the driver.
 
-type servingConnector struct {
+type connector struct {
 	*pq.Connector
-	dialer deadlineDialer
+	settings string
+	prepares bool
+	dialer   deadlineDialer
+	// schemaChanges counts the prepared statements that were found stale.
+	schemaChanges atomic.Int64
 }
 
-// pqConn is what lib/pq's connections implement.
+// generation changes when one connection meets trouble that has most likely met all the others.
+func (c *connector) generation() int64 { return c.dialer.timeouts.Load() + c.schemaChanges.Load() }
+
+func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
+	opened, err := c.Connector.Connect(ctx)
+	if err != nil {
+		return nil, marked(err)
+	}
+	plain := &conn{pqConn: opened.(pqConn), pool: c, generation: c.generation()}
+	if c.settings != "" {
+		if _, err := plain.ExecContext(ctx, c.settings, nil); err != nil {
+			return nil, errors.Join(err, plain.Close())
+		}
+	}
+	if c.prepares {
+		return preparingConn{plain, map[string]stmt{}}, nil
+	}
+	return plain, nil
+}
+
 type pqConn interface {
 	driver.Conn
 	driver.ConnBeginTx
+	driver.ConnPrepareContext
 	driver.ExecerContext
+	driver.QueryerContext
 	driver.NamedValueChecker
 	driver.Pinger
 	driver.SessionResetter
 	driver.Validator
 }
 
+type conn struct {
+	pqConn
+	pool       *connector
+	generation int64
+}
+
+// ResetSession retires a connection of an earlier generation, which spares it finding the trouble for itself.
+func (c *conn) ResetSession(ctx context.Context) error {
+	if c.pool.generation() != c.generation {
+		return driver.ErrBadConn
+	}
+	return c.pqConn.ResetSession(ctx)
+}
+
+func (c *conn) Ping(ctx context.Context) error { return marked(c.pqConn.Ping(ctx)) }
+
+func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	begun, err := c.pqConn.BeginTx(ctx, options)
+	return tx{begun}, marked(err)
+}
+
+func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	result, err := c.pqConn.ExecContext(ctx, query, args)
+	return result, marked(err)
+}
+
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	return markedRows(c.pqConn.QueryContext(ctx, query, args))
+}
+
+func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
+	prepared, err := c.pqConn.PrepareContext(ctx, query)
+	if err != nil {
+		return nil, marked(err)
+	}
+	return stmt{prepared.(pqStmt)}, nil
+}
+
+type tx struct{ driver.Tx }
+
+func (t tx) Commit() error { return marked(t.Tx.Commit()) }
+
 type pqStmt interface {
+	driver.Stmt
 	driver.StmtExecContext
 	driver.StmtQueryContext
 }
 
-func (c *servingConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	opened, err := c.Connector.Connect(ctx)
+type stmt struct{ pqStmt }
+
+func (s stmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	result, err := s.pqStmt.ExecContext(ctx, args)
+	return result, marked(err)
+}
+
+func (s stmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
+	return markedRows(s.pqStmt.QueryContext(ctx, args))
+}
+
+type pqRows interface {
+	driver.RowsNextResultSet
+	driver.RowsColumnTypeScanType
+	driver.RowsColumnTypeDatabaseTypeName
+	driver.RowsColumnTypeLength
+	driver.RowsColumnTypePrecisionScale
+}
+
+type rows struct{ pqRows }
+
+func markedRows(found driver.Rows, err error) (driver.Rows, error) {
 	if err != nil {
-		return nil, err
+		return nil, marked(err)
 	}
-	conn := &preparingConn{
-		pqConn:   opened.(pqConn),
-		prepared: map[string]pqStmt{},
-		dialer:   &c.dialer,
-		timeouts: c.dialer.timeouts.Load(),
-	}
-	if _, err := conn.pqConn.ExecContext(ctx, refuseStandby+sessionSettings, nil); err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return conn, nil
+	return rows{found.(pqRows)}, nil
 }
 
-// preparingConn prepares each statement on first use, which halves its round trips and spares
-// the server parsing and planning. Statements are constants, so the cache is bounded.
-type preparingConn struct {
-	pqConn
-	prepared map[string]pqStmt
-	dialer   *deadlineDialer
-	timeouts int64
-}
+func (r rows) Close() error { return marked(r.pqRows.Close()) }
 
-func (c *preparingConn) statement(query string) (pqStmt, error) {
-	if stmt, ok := c.prepared[query]; ok {
-		return stmt, nil
+func (r rows) Next(into []driver.Value) error {
+	err := r.pqRows.Next(into)
+	if errors.Is(err, io.EOF) { // the last row
+		return io.EOF
 	}
-	stmt, err := c.Prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	c.prepared[query] = stmt.(pqStmt)
-	return c.prepared[query], nil
-}
-
-func (c *preparingConn) ExecContext(
-	ctx context.Context, query string, args []driver.NamedValue,
-) (driver.Result, error) {
-	stmt, err := c.statement(query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.ExecContext(ctx, args)
-}
-
-func (c *preparingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	stmt, err := c.statement(query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.QueryContext(ctx, args)
-}
-
-// ResetSession retires the connection if any other has timed out since it was opened. What
-// silenced one has most likely silenced all, and finding out costs a timeout each.
-func (c *preparingConn) ResetSession(ctx context.Context) error {
-	if c.dialer.timeouts.Load() != c.timeouts {
-		return driver.ErrBadConn
-	}
-	return c.pqConn.ResetSession(ctx)
+	return marked(err)
 }

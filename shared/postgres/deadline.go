@@ -8,13 +8,14 @@ import (
 	"time"
 )
 
-// ioTimeout bounds every read and write: lib/pq does not interrupt a blocked socket on cancel.
-const ioTimeout = 8 * time.Second
-
-type deadlineDialer struct{ timeouts atomic.Int64 }
+// deadlineDialer bounds every read and write: lib/pq does not interrupt a blocked socket on cancel.
+type deadlineDialer struct {
+	limit    time.Duration
+	timeouts atomic.Int64
+}
 
 func (d *deadlineDialer) Dial(network, address string) (net.Conn, error) {
-	return d.DialTimeout(network, address, ioTimeout)
+	return d.DialTimeout(network, address, d.limit)
 }
 
 func (d *deadlineDialer) DialTimeout(network, address string, timeout time.Duration) (net.Conn, error) {
@@ -34,7 +35,7 @@ func (c deadlineConn) Read(p []byte) (int, error)  { return c.bounded(c.Conn.Rea
 func (c deadlineConn) Write(p []byte) (int, error) { return c.bounded(c.Conn.Write, p) }
 
 func (c deadlineConn) bounded(transfer func([]byte) (int, error), p []byte) (int, error) {
-	if err := c.SetDeadline(time.Now().Add(ioTimeout)); err != nil {
+	if err := c.SetDeadline(time.Now().Add(c.dialer.limit)); err != nil {
 		return 0, err
 	}
 	n, err := transfer(p)

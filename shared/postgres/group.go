@@ -2,108 +2,104 @@ package postgres
 
 import (
 	"context"
-	"database/sql"
 	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
 
-	"github.com/lib/pq"
+	"orderflow/shared/failure"
 )
 
 const (
-	maxGroup = 256
-	// maxAlone leaves connections for the groups while members that failed wait on their own.
+	// MaxGroup is the most jobs that share a transaction.
+	MaxGroup = 256
+	// maxAlone leaves connections for the groups while members that failed try on their own.
 	maxAlone = PoolSize / 2
+	// maxCollisions is how often a job is run again at once because it got in another transaction's way.
+	maxCollisions = 8
 )
 
-// GroupCommit lets jobs that are already waiting share one transaction, and so one fsync.
-// Nothing waits for a group to fill: a job that arrives alone commits alone, at once.
-type GroupCommit[Job any] struct {
-	db    *sql.DB
-	run   func(*sql.Tx, []Job) error
+// Group lets the jobs that are already waiting share one transaction, and so its round trips and its
+// fsync. Nothing waits for a group to fill: a job that arrives alone runs alone, at once.
+type Group[Job any] struct {
+	size  int
+	run   func([]Job) error
 	alone chan struct{}
 
-	mu         sync.Mutex
-	waiting    []member[Job]
-	committing bool
+	mu      sync.Mutex
+	waiting []*member[Job]
+	running bool
 }
 
 type member[Job any] struct {
-	ctx  context.Context
-	job  Job
-	done chan error
+	job Job
+	// taken is set by whoever comes first: the group, to run the job, or its caller, to give up.
+	taken atomic.Bool
+	done  chan error
 }
 
-// NewGroupCommit returns a GroupCommit whose transactions are filled by run. If a group fails, run
-// gets each of its jobs again, alone, so that only the bad one fails.
-func NewGroupCommit[Job any](db *sql.DB, run func(*sql.Tx, []Job) error) *GroupCommit[Job] {
-	return &GroupCommit[Job]{db: db, run: run, alone: make(chan struct{}, maxAlone)}
+// NewGroup returns a Group that gives run up to size jobs at a time. If run fails and has committed
+// nothing, it gets each of those jobs again, alone, so that only the bad one fails.
+func NewGroup[Job any](size int, run func([]Job) error) *Group[Job] {
+	return &Group[Job]{size: size, run: run, alone: make(chan struct{}, maxAlone)}
 }
 
-// Do returns nil once job is committed. If ctx ends first, the job may or may not commit.
-func (g *GroupCommit[Job]) Do(ctx context.Context, job Job) error {
-	m := member[Job]{ctx, job, make(chan error, 1)}
+// Do returns nil once job has run. If ctx ends while it runs, the error is ErrOutcomeUnknown.
+func (g *Group[Job]) Do(ctx context.Context, job Job) error {
+	m := &member[Job]{job: job, done: make(chan error, 1)}
 	g.mu.Lock()
 	g.waiting = append(g.waiting, m)
-	if !g.committing {
-		g.committing = true
-		go g.commitAll()
+	if !g.running {
+		g.running = true
+		go g.runAll()
 	}
 	g.mu.Unlock()
 	select {
 	case err := <-m.done:
 		return err
 	case <-ctx.Done():
-		return ctx.Err()
+		if m.taken.Swap(true) {
+			return failure.AsOutage(fmt.Errorf("%w: %w", ErrOutcomeUnknown, ctx.Err()))
+		}
+		return failure.AsOutage(ctx.Err())
 	}
 }
 
-func (g *GroupCommit[Job]) commitAll() {
-	for group := g.next(); len(group) > 0; group = g.next() {
-		jobs := make([]Job, len(group))
-		for i, m := range group {
-			jobs[i] = m.job
-		}
-		err := InTx(context.Background(), g.db, func(tx *sql.Tx) error { return g.run(tx, jobs) })
-		for _, m := range group {
-			if err == nil || (len(group) == 1 && !isLockTimeout(err)) {
+func (g *Group[Job]) runAll() {
+	for members, jobs := g.next(); len(jobs) > 0; members, jobs = g.next() {
+		err := g.run(jobs)
+		settled := err == nil || errors.Is(err, ErrOutcomeUnknown) || (len(jobs) == 1 && !collided(err))
+		for _, m := range members {
+			if settled {
 				m.done <- err
 			} else {
-				go func() { m.done <- g.commitAlone(m) }()
+				go func() { m.done <- g.runAlone(m.job) }()
 			}
 		}
 	}
 }
 
 // next takes the waiting jobs whose callers have not given up.
-func (g *GroupCommit[Job]) next() []member[Job] {
+func (g *Group[Job]) next() (members []*member[Job], jobs []Job) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var group []member[Job]
-	for ; len(g.waiting) > 0 && len(group) < maxGroup; g.waiting = g.waiting[1:] {
-		if g.waiting[0].ctx.Err() == nil {
-			group = append(group, g.waiting[0])
+	for ; len(g.waiting) > 0 && len(jobs) < g.size; g.waiting = g.waiting[1:] {
+		if m := g.waiting[0]; !m.taken.Swap(true) {
+			members, jobs = append(members, m), append(jobs, m.job)
 		}
 	}
-	g.committing = len(group) > 0
-	return group
+	g.running = len(jobs) > 0
+	return members, jobs
 }
 
-func (g *GroupCommit[Job]) commitAlone(m member[Job]) error {
-	select {
-	case g.alone <- struct{}{}:
-		defer func() { <-g.alone }()
-	case <-m.ctx.Done():
-		return m.ctx.Err()
-	}
-	return InTx(context.Background(), g.db, func(tx *sql.Tx) error {
-		if _, err := tx.Exec(`SET LOCAL lock_timeout = '2s'`); err != nil {
-			return err
+func (g *Group[Job]) runAlone(job Job) (err error) {
+	for range maxCollisions {
+		g.alone <- struct{}{}
+		err = g.run([]Job{job})
+		<-g.alone
+		if !collided(err) {
+			break
 		}
-		return g.run(tx, []Job{m.job})
-	})
-}
-
-func isLockTimeout(err error) bool {
-	refusal, ok := errors.AsType[*pq.Error](err)
-	return ok && refusal.Code.Name() == "lock_not_available"
+	}
+	return err
 }

@@ -26,6 +26,9 @@ func Migrate(ctx context.Context, databaseURL string, schemas ...Schema) error {
 	if _, err := db.ExecContext(ctx, refuseStandby); err != nil {
 		return err
 	}
+	if err := RefusePooler(ctx, db); err != nil {
+		return err
+	}
 	for _, schema := range schemas {
 		files, err := fs.Sub(schema.Files, "migrations")
 		if err != nil {

@@ -1,9 +1,8 @@
-// Package postgres connects a service to its database: pools, migrations and group commit.
+// Package postgres connects a service to its database: pools, transactions, migrations and group commit.
 package postgres
 
 import (
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -12,38 +11,44 @@ import (
 	"github.com/lib/pq"
 )
 
-// PoolSize is the most connections that one pool opens.
-const PoolSize = 8
+const (
+	// PoolSize is the most connections that one pool opens.
+	PoolSize = 8
+	// Patience is how long a statement may run, or a transaction lie idle, in a pool from OpenBounded.
+	Patience = 20 * time.Second
+)
 
 // refuseStandby fails on a server that takes no writes, with an error that counts as an outage.
 // After a failover, a pool would otherwise keep its connections to the old primary.
 const refuseStandby = `
-	DO $$ BEGIN IF pg_is_in_recovery() THEN
-		RAISE read_only_sql_transaction USING MESSAGE = 'the server is a standby, and takes no writes';
+	DO $$ BEGIN IF current_setting('transaction_read_only')::boolean THEN
+		RAISE read_only_sql_transaction USING MESSAGE = 'the server is a standby, or read-only, and takes no writes';
 	END IF; END $$;`
 
-// Open returns a pool for a service's short statements, each prepared once on every connection.
-// It does not connect yet.
+// Open returns a pool for a fixed set of short statements, each prepared once on every connection:
+// those of the outbox, the inbox and the rules' stores. It does not connect yet.
 func Open(databaseURL string) (*sql.DB, error) {
-	connector, err := newConnector(databaseURL)
-	if err != nil {
-		return nil, err
-	}
-	serving := &servingConnector{Connector: connector}
-	connector.Dialer(&serving.dialer)
-	return pool(serving), nil
+	return open(databaseURL, &connector{prepares: true, dialer: deadlineDialer{limit: 8 * time.Second},
+		settings: refuseStandby + `
+		-- A group gives up on a lock quickly; its members then try alone.
+		SET lock_timeout = '250ms';
+		-- A frozen or cut-off replica loses its locks.
+		SET idle_in_transaction_session_timeout = '8s';
+		-- A plan is made once, perhaps while its table is tiny, and must suit a large one.
+		SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;`})
+}
+
+// OpenBounded returns a pool for any SQL. It differs from a plain one only in that nothing hangs for ever.
+func OpenBounded(databaseURL string) (*sql.DB, error) {
+	return open(databaseURL, &connector{dialer: deadlineDialer{limit: Patience + 2*time.Second},
+		settings: refuseStandby + fmt.Sprintf(
+			`SET statement_timeout = %d; SET idle_in_transaction_session_timeout = %[1]d;`, Patience.Milliseconds())})
 }
 
 // OpenPlain returns a pool with no time limits, for migrations and tools.
-func OpenPlain(databaseURL string) (*sql.DB, error) {
-	connector, err := newConnector(databaseURL)
-	if err != nil {
-		return nil, err
-	}
-	return pool(connector), nil
-}
+func OpenPlain(databaseURL string) (*sql.DB, error) { return open(databaseURL, &connector{}) }
 
-func newConnector(databaseURL string) (*pq.Connector, error) {
+func open(databaseURL string, c *connector) (*sql.DB, error) {
 	// Parsed here because url's own error repeats the password.
 	parsed, err := url.Parse(databaseURL)
 	if err != nil || (parsed.Scheme != "postgres" && parsed.Scheme != "postgresql") {
@@ -56,14 +61,16 @@ func newConnector(databaseURL string) (*pq.Connector, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 3 * time.Second
 	}
-	return pq.NewConnectorConfig(config)
-}
-
-func pool(connector driver.Connector) *sql.DB {
-	db := sql.OpenDB(connector)
+	if c.Connector, err = pq.NewConnectorConfig(config); err != nil {
+		return nil, err
+	}
+	if c.dialer.limit > 0 {
+		c.Dialer(&c.dialer)
+	}
+	db := sql.OpenDB(c)
 	db.SetMaxOpenConns(PoolSize)
 	db.SetMaxIdleConns(PoolSize)
 	db.SetConnMaxIdleTime(time.Minute)
 	db.SetConnMaxLifetime(10 * time.Minute) // lib/pq can miss that a connection is broken
-	return db
+	return db, nil
 }

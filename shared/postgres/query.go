@@ -5,26 +5,17 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
+	"strings"
+
+	"github.com/lib/pq"
 )
 
-// Querier is a pool, a connection or a transaction.
+// Querier is a pool, a connection or a transaction. It has the methods of sqlc's DBTX.
 type Querier interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
-// InTx runs work in a transaction, and commits unless it fails.
-func InTx(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback()
-	if err := work(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
 }
 
 // Changed returns how many rows a statement changed. It takes the results of ExecContext.
@@ -55,6 +46,30 @@ func All[T any](ctx context.Context, db Querier, fields func(*T) []any, query st
 
 // Column is the fields argument of All for a query of one column.
 func Column[T any](value *T) []any { return []any{value} }
+
+// Arrays turns rows into one array for each column, for a statement that writes them all with unnest.
+func Arrays[T any](rows []T, fields func(*T) []any) []any {
+	var columns [][]any
+	for i := range rows {
+		for column, value := range fields(&rows[i]) {
+			if i == 0 {
+				columns = append(columns, make([]any, len(rows)))
+			}
+			columns[column][i] = value
+		}
+	}
+	arrays := make([]any, len(columns))
+	for i, column := range columns {
+		arrays[i] = pq.GenericArray{A: column}
+	}
+	return arrays
+}
+
+// Storable makes a sentence fit a text column, which refuses NUL and invalid UTF-8, and cuts a long one short.
+func Storable(text string) string {
+	const maxLength = 2000
+	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxLength)], "\x00", "\ufffd"), "\ufffd")
+}
 
 // JSON passes or scans *Of as a JSON column.
 type JSON[T any] struct{ Of *T }

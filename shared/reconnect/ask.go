@@ -1,6 +1,10 @@
 package reconnect
 
-import "context"
+import (
+	"context"
+
+	"orderflow/shared/failure"
+)
 
 // Ask starts a question, and returns the wait for its answer. The wait ends with ctx even if the
 // question does not: neither lib/pq nor the AMQP client interrupts a call to a silent server.
@@ -21,7 +25,7 @@ func Ask[T any](ctx context.Context, question func(context.Context) (T, error)) 
 		case <-answered: // an answer counts, however late the wait began
 			return answer, err
 		default:
-			return *new(T), ctx.Err()
+			return *new(T), failure.AsOutage(ctx.Err())
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"orderflow/shared/httpapi"
 	"orderflow/shared/outbox"
+	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
 
@@ -34,6 +35,17 @@ type Transport interface {
 	Depths(context.Context) (map[string]int64, error)
 }
 
+// Tended is a Transport whose queues outlive a deploy, and can be in trouble while it is connected.
+type Tended interface {
+	// Retire names the types that the service once handled, and that must no longer reach its queue.
+	Retire(eventTypes []string)
+	// Trouble says what an operator must mend, or is nil.
+	Trouble() error
+}
+
+// KeepsTables is a Transport with tables in the service's database.
+type KeepsTables interface{ Schema() postgres.Schema }
+
 // Config is how a service is deployed.
 type Config struct {
 	HTTP        httpapi.Config
@@ -49,12 +61,17 @@ type Config struct {
 	RetryBase time.Duration
 	// Retention is how long published and handled rows are kept. The default is a week.
 	Retention time.Duration
+	// GroupSize is the most rules that share a transaction. The default is postgres.MaxGroup.
+	GroupSize int
+	// Beside, if set, returns a subscriber that brings further messages as well as the queue's.
+	Beside func(queue message.Subscriber) message.Subscriber
 }
 
 func (c Config) withDefaults() Config {
 	c.Role = cmp.Or(c.Role, RoleAll)
 	c.RetryBase = cmp.Or(c.RetryBase, time.Second)
 	c.Retention = cmp.Or(c.Retention, 7*24*time.Hour)
+	c.GroupSize = cmp.Or(c.GroupSize, postgres.MaxGroup)
 	if c.Relay == nil {
 		c.Relay = (*outbox.Outbox).Poll
 	}

@@ -21,65 +21,60 @@ func (p *process) consume(ctx context.Context, subscriber message.Subscriber, lo
 		return err
 	}
 	router.AddMiddleware(
-		p.retryLater(ctx),               // a failure becomes an outbox row: a retry or a dead letter
-		middleware.Recoverer,            // a panic is a failure
-		p.inTransaction,                 // decode, call outside, then BEGIN ... COMMIT around the rest
-		inbox.Deduplicator().Middleware, // an event that this handler has seen stops here
+		p.retryLater(ctx),    // a failure becomes an outbox row: a retry or a dead letter
+		middleware.Recoverer, // a panic is a failure
 	)
-	router.AddConsumerHandler(p.service.Name, p.outbox.Queue, subscriber, runStep)
+	router.AddConsumerHandler(p.service.Name, p.outbox.Queue, subscriber, p.handle)
 	return router.Run(ctx)
 }
 
-type stepKey struct{}
-
-// runStep is the end of the chain: the business step, bound to its transaction by inTransaction.
-func runStep(msg *message.Message) error { return msg.Context().Value(stepKey{}).(func() error)() }
-
-// inTransaction takes a message through three stages:
-//
-//  1. Here, with no transaction open, it is decoded, and the handler makes any outside call. Copies
-//     get this far too.
-//  2. It waits for a transaction, which it shares with the other messages that are waiting.
-//  3. On that transaction's goroutine, fill calls run: the deduplicator, and then the step. If the
-//     group fails, run is called again in a transaction of its own.
-func (p *process) inTransaction(next message.HandlerFunc) message.HandlerFunc {
-	return func(msg *message.Message) (_ []*message.Message, err error) {
-		envelope, handler, event, err := p.decode(msg.Payload)
-		if err != nil {
-			return nil, failure.AsPermanent(err)
-		}
-		msg.UUID = envelope.ID
-		ctx, handling := p.observer.Handling(service.WithEventID(msg.Context(), envelope.ID), handler, envelope)
-		defer func() { handling.End(err) }()
-
-		step, err := handler.Prepare(ctx, p.store, event)
-		if err != nil {
-			return nil, err
-		}
-		return nil, p.store.commit(&work{
-			ctx: ctx, cause: &cause{envelope, handler},
-			run: func(claims inbox.Claims, tx *service.Tx) error {
-				handling.Ran = nil
-				msg.SetContext(context.WithValue(claims.For(ctx, handler.Name), stepKey{}, func() error {
-					handling.Ran = tx
-					return step(ctx, tx)
-				}))
-				_, err := next(msg)
-				return err
-			},
-		})
+// handle takes one message from its bytes to its commit. The router acknowledges it afterwards.
+func (p *process) handle(msg *message.Message) (err error) {
+	head, handler, event, err := p.decode(msg.Payload)
+	if err != nil {
+		return failure.AsPermanent(err)
 	}
+	msg.UUID = inbox.Key(handler.Name, head)
+	defer p.inHand.hold(head.ID)()
+	ctx, end := p.observer.Handling(msg.Context(), handler, head)
+	defer func() { end(err) }()
+
+	work, err := handler.Prepare(ctx, p.store, head, event) // any call to the outside, with no transaction open
+	if err != nil {
+		return err
+	}
+	if err := p.store.commit(job{work, ctx, msg}); err != nil { // transaction.go
+		return err
+	}
+	if handler.AfterCommit != nil {
+		return handler.AfterCommit(ctx, p.store, event)
+	}
+	return nil
 }
 
-func (p *process) decode(body []byte) (events.Received, service.Handler, events.Event, error) {
+// decode returns as much of the envelope as could be read, even with an error.
+func (p *process) decode(body []byte) (events.Head, service.Handler, events.Event, error) {
 	envelope, err := events.Open(body)
 	if err != nil {
-		return envelope, service.Handler{}, nil, err
+		return envelope.Head, service.Handler{}, nil, err
 	}
 	handler, ok := p.service.HandlerFor(envelope.Type)
 	if !ok {
-		return envelope, handler, nil, fmt.Errorf("%s has no handler for %q", p.service.Name, envelope.Type)
+		err = fmt.Errorf("%s has no handler for %q", p.service.Name, envelope.Type)
+		if p.moved(envelope.Type) {
+			err = fmt.Errorf("%w; a replay passes it on to the services that have", err)
+		}
+		return envelope.Head, handler, nil, err
 	}
 	event, err := handler.Decode(envelope)
-	return envelope, handler, event, err
+	if err == nil {
+		envelope.Subject = event.Subject() // a sender may leave it out
+	}
+	return envelope.Head, handler, event, err
+}
+
+// moved says whether a type is handled by other services, and not by this one.
+func (p *process) moved(eventType string) bool {
+	_, own := p.service.HandlerFor(eventType)
+	return !own && len(p.Topology.Subscribers(eventType)) > 0
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/message"
 
 	"orderflow/shared/failure"
+	"orderflow/shared/outbox"
 	"orderflow/shared/reconnect"
 )
 
@@ -18,15 +19,14 @@ func (p *process) retryLater(running context.Context) message.HandlerMiddleware 
 		return func(msg *message.Message) ([]*message.Message, error) {
 			p.inFlight.Add(1)
 			defer p.inFlight.Add(-1)
-			delivered := msg.Context()
 			return nil, reconnect.Until(running, "handle a message or store it for a retry", func() error {
-				msg.SetContext(delivered)
 				_, cause := next(msg)
 				if cause == nil {
 					return nil
 				}
-				if err := p.outbox.Park(msg.Payload, cause); err != nil {
-					return errors.Join(cause, err)
+				head, _, _, _ := p.decode(msg.Payload) // what cannot be read is parked without a name
+				if err := p.outbox.Park(head, msg.Payload, cause); err != nil {
+					return errors.Join(cause, err, outbox.CatchUp(running, p.outbox.DB))
 				}
 				if failure.KindOf(cause) == failure.Outage {
 					// Every message is failing: slow the queue down.

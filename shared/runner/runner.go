@@ -30,19 +30,24 @@ type process struct {
 	observer *telemetry.Observer
 	migrated atomic.Bool
 	inFlight atomic.Int64
+	inHand   inHand
 }
 
 // Run runs a service until ctx ends.
 func Run(ctx context.Context, svc service.Service, config Config) error {
+	if err := config.Topology.Check(svc); err != nil {
+		return err
+	}
 	db, err := postgres.Open(config.DatabaseURL)
 	if err != nil {
 		return err
 	}
+	plain, _ := postgres.OpenBounded(config.DatabaseURL) // the same URL
 	p := &process{Config: config.withDefaults(), service: svc}
 	p.outbox = outbox.New(db, p.Topology.Queue(svc.Name), outbox.Retry{Base: p.RetryBase})
 	p.observer = telemetry.NewObserver(svc, db, config.Transport.Depths)
-	p.outbox.Failed = p.observer.Failed
-	p.store = newStore(svc, p.outbox, p.observer)
+	p.outbox.Failed, p.outbox.Moved = p.observer.Failed, p.moved
+	p.store = newStore(svc, plain, p.outbox, p.observer, p.GroupSize)
 
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return p.server().Run(ctx) })
@@ -56,7 +61,7 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 	})
 
 	stopped := make(chan error, 1)
-	go func() { stopped <- errors.Join(parts.Wait(), db.Close()) }()
+	go func() { stopped <- errors.Join(parts.Wait(), db.Close(), plain.Close()) }()
 	<-ctx.Done()
 	select {
 	case err := <-stopped:
@@ -86,9 +91,12 @@ func (p *process) start(ctx context.Context, parts *errgroup.Group) {
 	}
 	if len(p.service.Handlers) > 0 {
 		queue := p.Transport.Subscriber()
+		if p.Beside != nil {
+			queue = p.Beside(queue)
+		}
 		parts.Go(func() error { return p.consume(ctx, queue, logger) })
 	}
-	for _, job := range append([]service.Job{pruning(p.Retention)}, p.service.Jobs...) {
+	for _, job := range append([]service.Job{p.pruning()}, p.service.Jobs...) {
 		background(func() {
 			for reconnect.Pause(ctx, job.Every) {
 				reconnect.Keep(ctx, job.Name, func() error { return job.Run(ctx, p.store) })

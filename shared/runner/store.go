@@ -3,64 +3,104 @@ package runner
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
 	"time"
 
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/lib/pq"
+
 	"orderflow/shared/events"
-	"orderflow/shared/inbox"
+	"orderflow/shared/failure"
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 	"orderflow/shared/telemetry"
 )
 
-// requestTimeout is how long a request or a job waits for its commit.
+// requestTimeout is how long a request waits for its rule to commit.
 const requestTimeout = 4 * time.Second
 
-// store commits a service's steps: inbox rows, business rows and outbox rows in one transaction.
+// store implements service.Store: it decides which transaction a piece of work gets.
 type store struct {
+	// Plain work and the routes have a pool of their own, so that slow SQL holds up no rule and no forwarder.
 	*sql.DB
-	name         string
-	triggerEmits []events.Event
-	outbox       *outbox.Outbox
-	observer     *telemetry.Observer
-	groups       *postgres.GroupCommit[*work]
-	statements   *postgres.GroupCommit[*postgres.Statement]
+	*service.Peeker
+	service  service.Service
+	outbox   *outbox.Outbox
+	observer *telemetry.Observer
+	// Rules share a transaction only with others on the same type of State.
+	groups map[reflect.Type]*postgres.Group[job]
 }
 
-func newStore(svc service.Service, box *outbox.Outbox, observer *telemetry.Observer) *store {
-	s := &store{DB: box.DB, name: svc.Name, outbox: box, observer: observer}
-	for _, trigger := range svc.Triggers {
-		s.triggerEmits = append(s.triggerEmits, trigger.Emits...)
+// job is work on its way to a transaction.
+type job struct {
+	*service.Work
+	ctx context.Context
+	msg *message.Message // nil for a request
+}
+
+func newStore(svc service.Service, plain *sql.DB, box *outbox.Outbox, observer *telemetry.Observer, size int) *store {
+	s := &store{
+		DB: plain, Peeker: service.NewPeeker(box.DB, size), service: svc, outbox: box, observer: observer,
+		groups: map[reflect.Type]*postgres.Group[job]{},
 	}
-	s.groups = postgres.NewGroupCommit(box.DB, s.fill)
-	s.statements = postgres.NewGroupCommit(box.DB, func(tx *sql.Tx, group []*postgres.Statement) error {
-		return postgres.RunMerged(context.Background(), tx, group)
-	})
+	for _, rules := range svc.AllRules() {
+		s.groups[rules.StateType] = postgres.NewGroup(size, func(group []job) error {
+			return s.run(context.Background(), box.DB, group)
+		})
+	}
 	return s
-}
-
-// Merge implements postgres.Merger, for statements outside any step.
-func (s *store) Merge(ctx context.Context, statement *postgres.Statement) error {
-	// The statement writes to the caller's variables, so the caller must wait for it.
-	return s.statements.Do(context.WithoutCancel(ctx), statement)
 }
 
 // Transact implements service.Store.
 func (s *store) Transact(ctx context.Context, step service.Step) error {
-	bounded, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return s.commit(&work{ctx: bounded, run: func(_ inbox.Claims, tx *service.Tx) error {
-		return step(context.WithoutCancel(ctx), tx) // one caller hanging up must not abort its group
-	}})
+	var emits []events.Event
+	for _, trigger := range s.service.Triggers {
+		emits = append(emits, trigger.Emits...)
+	}
+	return s.commit(job{Work: service.Plain(step, emits), ctx: ctx})
 }
 
-func (s *store) commit(w *work) error {
-	if err := s.groups.Do(w.ctx, w); err != nil {
-		return err
+// Commit implements service.Store.
+func (s *store) Commit(ctx context.Context, work *service.Work) error {
+	if !slices.ContainsFunc(s.service.Triggers, func(t service.Trigger) bool { return t.Rules == work.Rules }) {
+		return fmt.Errorf("%s is not among the Triggers of %s", work.Name, s.service.Name)
 	}
-	if len(w.tx.Emitted) > 0 {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return s.commit(job{Work: work, ctx: ctx})
+}
+
+func (s *store) commit(j job) (err error) {
+	if j.Rules != nil {
+		err = s.groups[j.Rules.StateType].Do(j.ctx, j)
+	} else {
+		began := time.Now()
+		err = s.run(j.ctx, s.DB, []job{j})
+		if time.Since(began) > postgres.Patience && errors.Is(err, driver.ErrBadConn) &&
+			!errors.Is(err, postgres.ErrOutcomeUnknown) {
+			// The server ended a transaction that lay idle, which is the step's fault and no outage.
+			err = fmt.Errorf("the step held its transaction for over %s: %s", postgres.Patience, err.Error())
+		}
+	}
+	if err == nil {
+		s.observer.Committed(j.ctx, j.Work)
+	}
+	return err
+}
+
+// run is the transaction, with what follows from its end.
+func (s *store) run(ctx context.Context, db *sql.DB, group []job) error {
+	err := s.transaction(ctx, db, group)
+	if behind, ok := errors.AsType[*pq.Error](err); ok && behind.Constraint == "outbox_pkey" {
+		return failure.AsOutage(errors.Join(err, outbox.CatchUp(ctx, db)))
+	}
+	if err == nil && slices.ContainsFunc(group, func(j job) bool { return len(j.Outcome.Emitted) > 0 }) {
 		s.outbox.Wake()
 	}
-	s.observer.Committed(w.ctx, &w.tx, w.cause == nil)
-	return nil
+	return err
 }

@@ -3,112 +3,68 @@ package runner
 import (
 	"context"
 	"database/sql"
-	"fmt"
-	"runtime/debug"
-	"slices"
-	"strings"
 
-	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
-	"github.com/google/uuid"
+	"github.com/ThreeDotsLabs/watermill/message"
 
-	"orderflow/shared/events"
-	"orderflow/shared/failure"
 	"orderflow/shared/inbox"
+	"orderflow/shared/journal"
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
-	"orderflow/shared/telemetry"
 )
 
-// work is one step waiting for its transaction.
-type work struct {
-	ctx   context.Context
-	cause *cause // nil for a request or a job
-	run   func(inbox.Claims, *service.Tx) error
-	tx    service.Tx
-}
-
-type cause struct {
-	envelope events.Received
-	handler  service.Handler
-}
-
-// fill is the transaction that the whole project is about. Its group is the steps that were waiting:
-// just one, unless the service is busy.
-func (s *store) fill(tx *sql.Tx, group []*work) error {
-	slices.SortStableFunc(group, func(a, b *work) int { return strings.Compare(a.subject(), b.subject()) })
-
-	var keys []inbox.Key
-	for _, w := range group {
-		if w.cause != nil {
-			keys = append(keys, inbox.Key{EventID: w.cause.envelope.ID, Handler: w.cause.handler.Name})
-		}
-	}
-	claims, err := inbox.Claim(context.Background(), tx, keys) // 1. the inbox rows
-	if err != nil {
-		return err
-	}
-	for _, wave := range waves(group, claims) {
-		if err := postgres.InStep(context.Background(), tx, wave); err != nil { // 2. the business rows
+// transaction is what the whole project is about: the inbox rows, the business rows and the outbox rows
+// commit together, or none does.
+//
+// For a plain handler the group is one message, and steps 2 and 4 do nothing, since it runs its own SQL
+// in step 3. For rules it is the messages and requests that were waiting: just one, unless the service is busy.
+func (s *store) transaction(ctx context.Context, db *sql.DB, group []job) error {
+	return postgres.InTx(ctx, db, func(tx *sql.Tx) error {
+		// 1. Claim the messages in the inbox. Watermill's Deduplicator drops the copies.
+		deduplicated, err := inbox.Claim(ctx, tx, inboxKeys(group))
+		if err != nil {
 			return err
 		}
-	}
-	var emitted []events.Envelope[events.Event]
-	for _, w := range group {
-		for _, event := range w.tx.Emitted {
-			envelope, err := s.wrap(w, event)
-			if err != nil {
+		var fresh []*service.Work
+		for _, j := range group {
+			j.Outcome = service.Outcome{}
+			admit := func(*message.Message) ([]*message.Message, error) { fresh = append(fresh, j.Work); return nil, nil }
+			if j.msg != nil { // a request has no message, and no copies
+				admit = deduplicated(admit)
+			}
+			if _, err := admit(j.msg); err != nil {
 				return err
 			}
-			emitted = append(emitted, envelope)
 		}
-	}
-	return outbox.Write(tx, emitted) // 3. the outbox rows
+		// 2. Lock the rows that they touch.
+		state, err := service.Lock(ctx, tx, fresh)
+		if err != nil {
+			return err
+		}
+		// 3. Apply each rule, one after another.
+		for _, work := range fresh {
+			if err := work.Apply(ctx, tx, state); err != nil {
+				return err
+			}
+		}
+		// 4. Save the rows that changed.
+		if err := service.Save(ctx, tx, state); err != nil {
+			return err
+		}
+		// 5. Publish their events to the outbox, and note in the journal what each did.
+		emitted, entries := s.records(group)
+		if err := outbox.Write(tx, emitted); err != nil {
+			return err
+		}
+		return journal.Write(ctx, tx, entries)
+	})
 }
 
-// waves splits a sorted group so that two events about one order are handled one after the other.
-func waves(group []*work, claims inbox.Claims) (all [][]func(postgres.Querier) error) {
-	wave := 0
-	for i, w := range group {
-		wave++
-		if i == 0 || w.cause == nil || w.subject() != group[i-1].subject() {
-			wave = 0
+func inboxKeys(group []job) (keys []string) {
+	for _, j := range group {
+		if j.msg != nil {
+			keys = append(keys, j.msg.UUID)
 		}
-		if wave == len(all) {
-			all = append(all, nil)
-		}
-		all[wave] = append(all[wave], func(db postgres.Querier) error { return w.runRecovering(db, claims) })
 	}
-	return all
-}
-
-func (s *store) wrap(w *work, event events.Event) (events.Envelope[events.Event], error) {
-	envelope := events.Wrap(uuid.Must(uuid.NewV7()).String(), s.name, event)
-	envelope.TraceParent = telemetry.TraceParent(w.ctx)
-	declared := s.triggerEmits
-	if w.cause != nil {
-		declared, envelope.CausationID = w.cause.handler.Emits, w.cause.envelope.ID
-	}
-	if !slices.ContainsFunc(declared, func(e events.Event) bool { return e.Type() == event.Type() }) {
-		return envelope, failure.AsPermanent(fmt.Errorf("%s emitted %s without declaring it", s.name, event.Type()))
-	}
-	return envelope, nil
-}
-
-func (w *work) subject() string {
-	if w.cause == nil {
-		return ""
-	}
-	return w.cause.envelope.Subject
-}
-
-// runRecovering is needed beside the router's Recoverer because a group runs on its own goroutine.
-func (w *work) runRecovering(db postgres.Querier, claims inbox.Claims) (err error) {
-	w.tx = service.Tx{Querier: db}
-	defer func() {
-		if v := recover(); v != nil {
-			err = middleware.RecoveredPanicError{V: v, Stacktrace: string(debug.Stack())}
-		}
-	}()
-	return w.run(claims, &w.tx)
+	return keys
 }

@@ -12,12 +12,15 @@ import (
 	"orderflow/shared/service"
 )
 
+// Buckets suit a histogram of seconds, from 1 ms to 15 min.
+var Buckets = prometheus.ExponentialBuckets(0.001, 2.5, 16)
+
 type metrics struct {
 	registry *prometheus.Registry
 	declared map[string]bool
 
-	publishSeconds, handlerSeconds, sagaSeconds                 *prometheus.HistogramVec
-	publishErrors, handlerErrors, duplicates, retries, outcomes *prometheus.CounterVec
+	publishSeconds, handlerSeconds                    *prometheus.HistogramVec
+	publishErrors, handlerErrors, duplicates, retries *prometheus.CounterVec
 }
 
 func newMetrics(svc service.Service, db postgres.Querier, depths Depths) *metrics {
@@ -27,8 +30,7 @@ func newMetrics(svc service.Service, db postgres.Querier, depths Depths) *metric
 		return promauto.With(labelled).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	histogram := func(name, help, label string) *prometheus.HistogramVec {
-		buckets := prometheus.ExponentialBuckets(0.001, 2.5, 16) // 1 ms to 15 min
-		options := prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}
+		options := prometheus.HistogramOpts{Name: name, Help: help, Buckets: Buckets}
 		return promauto.With(labelled).NewHistogramVec(options, []string{label})
 	}
 	m.publishSeconds = histogram("orderflow_publish_duration_seconds",
@@ -39,9 +41,7 @@ func newMetrics(svc service.Service, db postgres.Querier, depths Depths) *metric
 	m.handlerErrors = counter("orderflow_handler_errors_total", "Handler runs that failed.", "handler")
 	m.duplicates = counter("orderflow_duplicates_total", "Deliveries that the inbox dropped.", "handler")
 	m.retries = counter("orderflow_retries_total", "Retries that were scheduled.", "type")
-	m.outcomes = counter("orderflow_orders_total", "Orders that reached a final status.", "status", "reason")
-	m.sagaSeconds = histogram("orderflow_saga_duration_seconds",
-		"Time from placing an order to its final status.", "status")
+	labelled.MustRegister(svc.Metrics...)
 	labelled.MustRegister(stateCollector{svc, db, depths})
 	m.registry.MustRegister(collectors.NewGoCollector())
 	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

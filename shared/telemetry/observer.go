@@ -23,74 +23,81 @@ type Observer struct {
 	*metrics
 	// Under load only a sample of routine lines is logged. Dead letters always are.
 	flowLines, retryLines *rate.Limiter
+	// subjectName is what the service's events call their subject.
+	subjectName string
+	watch       func(*service.Work)
 }
 
 // NewObserver returns the Observer of one service.
 func NewObserver(svc service.Service, db postgres.Querier, depths Depths) *Observer {
-	return &Observer{newMetrics(svc, db, depths), rate.NewLimiter(20, 100), rate.NewLimiter(5, 50)}
+	o := &Observer{newMetrics(svc, db, depths), rate.NewLimiter(20, 100), rate.NewLimiter(5, 50), "subject", svc.Watch}
+	declared := svc.Emits()
+	for _, handler := range svc.Handlers {
+		declared = append(declared, handler.Consumes)
+	}
+	for _, event := range declared {
+		if named, ok := event.(interface{ SubjectName() string }); ok {
+			o.subjectName = named.SubjectName()
+		}
+	}
+	return o
 }
 
-// Handling is one run of a handler.
-type Handling struct {
-	// Ran is the step's transaction, or nil if the event was dropped as a duplicate.
-	Ran *service.Tx
-	// End finishes the observation.
-	End func(error)
-}
-
-// Handling starts to observe a handler.
+// Handling observes one run of a handler, until end is called.
 func (o *Observer) Handling(
-	ctx context.Context, handler service.Handler, envelope events.Received,
-) (context.Context, *Handling) {
+	ctx context.Context, handler service.Handler, head events.Head,
+) (_ context.Context, end func(error)) {
 	started := time.Now()
-	ctx, endSpan := messageSpan(ctx, "process", trace.SpanKindConsumer, envelope)
-	h := &Handling{}
-	h.End = func(err error) {
+	ctx, endSpan := o.messageSpan(ctx, "process", trace.SpanKindConsumer, head)
+	return ctx, func(err error) {
 		endSpan(err)
 		o.handlerSeconds.WithLabelValues(handler.Name).Observe(time.Since(started).Seconds())
-		switch {
-		case err != nil:
+		if err != nil {
 			o.handlerErrors.WithLabelValues(handler.Name).Inc()
-		case h.Ran == nil:
-			o.duplicates.WithLabelValues(handler.Name).Inc()
-			o.logFlow(ctx, "dropped duplicate", envelope, nil)
-		default:
-			o.logFlow(ctx, "handled", envelope, h.Ran.Emitted)
-		}
-	}
-	return ctx, h
-}
-
-// Committed observes a transaction. triggered says that a request or a job began it, not a handler.
-func (o *Observer) Committed(ctx context.Context, tx *service.Tx, triggered bool) {
-	for _, outcome := range tx.Concluded {
-		o.outcomes.WithLabelValues(outcome.Status, string(outcome.Reason)).Inc()
-		o.sagaSeconds.WithLabelValues(outcome.Status).Observe(time.Since(outcome.Began).Seconds())
-	}
-	if triggered {
-		for _, event := range tx.Emitted {
-			o.logFlow(ctx, "emitted", events.Received{Type: event.Type(), Subject: event.Subject()}, nil)
 		}
 	}
 }
 
-func (o *Observer) logFlow(ctx context.Context, verb string, envelope events.Received, emitted []events.Event) {
+// Committed observes work whose transaction has committed.
+func (o *Observer) Committed(ctx context.Context, work *service.Work) {
+	switch {
+	case work.Cause == nil:
+		for _, event := range work.Outcome.Emitted {
+			if o.flowLines.Allow() {
+				slog.InfoContext(ctx, "emitted", "type", event.Type(), o.subjectName, event.Subject())
+			}
+		}
+	case work.Outcome.Effect == "":
+		o.duplicates.WithLabelValues(work.Name).Inc()
+		o.logMessage(ctx, "dropped duplicate", work)
+		return
+	case work.Outcome.Effect == service.Unchanged:
+		o.logMessage(ctx, "ignored", work)
+	default:
+		o.logMessage(ctx, "handled", work)
+	}
+	if o.watch != nil {
+		o.watch(work)
+	}
+}
+
+func (o *Observer) logMessage(ctx context.Context, verb string, work *service.Work) {
 	if !o.flowLines.Allow() {
 		return
 	}
-	types := make([]string, len(emitted))
-	for i, event := range emitted {
+	types := make([]string, len(work.Outcome.Emitted))
+	for i, event := range work.Outcome.Emitted {
 		types[i] = event.Type()
 	}
-	slog.InfoContext(ctx, verb, "type", envelope.Type, "order_id", envelope.Subject, "event_id", envelope.ID,
+	slog.InfoContext(ctx, verb, "type", work.Cause.Type, o.subjectName, work.Cause.Subject, "event_id", work.Cause.ID,
 		"emitted", strings.Join(types, ", "))
 }
 
 // Failed observes a try that ended in a retry or a dead letter.
 func (o *Observer) Failed(f outbox.Failure) {
-	log := slog.With("type", f.Type, "order_id", f.Aggregate, "event_id", f.EventID,
+	log := slog.With("type", f.Type, o.subjectName, f.Aggregate, "event_id", f.EventID,
 		"attempts", f.Attempts, "error", f.Err.Error())
-	tags := map[string]string{"type": f.Type, "order_id": f.Aggregate, "event_id": f.EventID}
+	tags := map[string]string{"type": f.Type, o.subjectName: f.Aggregate, "event_id": f.EventID}
 	if f.Dead {
 		log.Error("dead letter")
 		report(f.Err, tags)
@@ -123,7 +130,7 @@ func (p observedPublisher) Publish(topic string, messages ...*message.Message) e
 	started, endSpan := time.Now(), func(error) {}
 	if exporting {
 		envelope, _ := events.Open(messages[0].Payload) // the forwarder sends one at a time
-		_, endSpan = messageSpan(context.Background(), "send", trace.SpanKindProducer, envelope)
+		_, endSpan = p.messageSpan(context.Background(), "send", trace.SpanKindProducer, envelope.Head)
 	}
 	err := p.Publisher.Publish(topic, messages...)
 	endSpan(err)

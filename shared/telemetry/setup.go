@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/getsentry/sentry-go"
+	"go.opentelemetry.io/contrib/propagators/autoprop"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
@@ -32,6 +33,7 @@ func Setup(ctx context.Context, name string) (flush func(), err error) {
 			return nil, fmt.Errorf("SENTRY_DSN must look like https://KEY@HOST/PROJECT")
 		}
 	}
+	overHTTP = autoprop.NewTextMapPropagator()
 	provider, err := newTracerProvider(ctx, name)
 	if err != nil {
 		return nil, err

@@ -2,8 +2,10 @@ package telemetry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 	"go.opentelemetry.io/otel"
@@ -16,28 +18,27 @@ import (
 	"orderflow/shared/httpapi"
 )
 
-const traceParentKey = "traceparent"
+var (
+	// inEvents is fixed by CloudEvents' extension for tracing.
+	inEvents propagation.TraceContext
+	// overHTTP follows OTEL_PROPAGATORS, once Setup has run.
+	overHTTP propagation.TextMapPropagator = inEvents
+)
 
-var w3c propagation.TraceContext
-
-// TraceParent returns the traceparent that continues ctx's trace, or "".
-func TraceParent(ctx context.Context) string {
+// TraceOf returns the attributes with which an event continues ctx's trace, if there is one.
+func TraceOf(ctx context.Context) (traceParent, traceState string) {
 	if !trace.SpanContextFromContext(ctx).IsValid() {
-		return ""
+		return "", ""
 	}
 	carrier := propagation.MapCarrier{}
-	w3c.Inject(ctx, carrier)
-	return carrier[traceParentKey]
+	inEvents.Inject(ctx, carrier)
+	return carrier["traceparent"], carrier["tracestate"]
 }
 
-// span continues the trace that traceParent names, or else ctx's. Even when spans are not
-// exported, the caller's trace id is passed on.
+// span continues ctx's trace. Even when spans are not exported, the caller's trace id is passed on.
 func span(
-	ctx context.Context, traceParent, name string, kind trace.SpanKind, attributes ...attribute.KeyValue,
+	ctx context.Context, name string, kind trace.SpanKind, attributes ...attribute.KeyValue,
 ) (context.Context, func(error)) {
-	if traceParent != "" {
-		ctx = w3c.Extract(ctx, propagation.MapCarrier{traceParentKey: traceParent})
-	}
 	if !exporting {
 		return ctx, func(error) {}
 	}
@@ -51,11 +52,14 @@ func span(
 	}
 }
 
-func messageSpan(
-	ctx context.Context, verb string, kind trace.SpanKind, envelope events.Received,
+func (o *Observer) messageSpan(
+	ctx context.Context, verb string, kind trace.SpanKind, head events.Head,
 ) (context.Context, func(error)) {
-	return span(ctx, envelope.TraceParent, verb+" "+envelope.Type, kind,
-		attribute.String("messaging.message.id", envelope.ID), attribute.String("order.id", envelope.Subject))
+	if head.TraceParent != "" {
+		ctx = inEvents.Extract(ctx, propagation.MapCarrier{"traceparent": head.TraceParent, "tracestate": head.TraceState})
+	}
+	return span(ctx, verb+" "+head.Type, kind, attribute.String("messaging.message.id", head.ID),
+		attribute.String(strings.ReplaceAll(o.subjectName, "_", "."), head.Subject))
 }
 
 // HTTP is middleware that continues the caller's trace and reports panics.
@@ -66,9 +70,14 @@ func HTTP(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		request := c.Request()
 		name := request.Method + " " + c.Path()
-		ctx, end := span(request.Context(), request.Header.Get(traceParentKey), name, trace.SpanKindServer)
+		ctx := overHTTP.Extract(request.Context(), propagation.HeaderCarrier(request.Header))
+		ctx, end := span(ctx, name, trace.SpanKindServer)
 		defer func() {
-			end(err)
+			if refusal := httpapi.Refusal(c, err); refusal != nil && refusal.Status < http.StatusInternalServerError {
+				end(nil) // the caller's mistake is no error of the server
+			} else {
+				end(err)
+			}
 			if v := recover(); v != nil {
 				report(fmt.Errorf("panic: %v", v), map[string]string{"route": c.Path()})
 				panic(v)
@@ -85,12 +94,16 @@ type Transport struct{ http.RoundTripper }
 
 // RoundTrip implements http.RoundTripper.
 func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx, end := span(request.Context(), "", request.Method+" "+request.URL.Path, trace.SpanKindClient)
-	if traceParent := TraceParent(ctx); traceParent != "" {
+	ctx, end := span(request.Context(), request.Method+" "+request.URL.Path, trace.SpanKindClient)
+	if trace.SpanContextFromContext(ctx).IsValid() {
 		request = request.Clone(ctx)
-		request.Header.Set(traceParentKey, traceParent)
+		overHTTP.Inject(ctx, propagation.HeaderCarrier(request.Header))
 	}
 	response, err := t.RoundTripper.RoundTrip(request)
-	end(err)
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
+		end(errors.New(response.Status))
+	} else {
+		end(err)
+	}
 	return response, err
 }

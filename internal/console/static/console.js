@@ -1,17 +1,27 @@
 // Connects the page to the stack: the live stream, regions that refresh, and buttons that act in the background.
 import { drawMap } from "./map.js";
+import { byId, post } from "./page.js";
 import { showStep } from "./stepper.js";
+import "./story.js";
 
 /** @typedef {import("./map.js").Snapshot} Snapshot */
 
-const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const CONNECTION = { live: "live", DOWN: "a database is down", disconnected: "disconnected, retrying" };
 
-/** @param {"live" | "disconnected"} state */
+/** @param {keyof typeof CONNECTION} state */
 function showConnection(state) {
   const label = byId("connection");
   if (label.dataset.state === state) return;
   label.dataset.state = state;
-  label.textContent = state === "live" ? "live" : "disconnected, retrying";
+  label.textContent = CONNECTION[state];
+}
+
+/** @param {Snapshot[]} snapshots */
+function showDeadLetters(snapshots) {
+  const services = snapshots.flatMap((style) => style.services.map((name) => style.parts[name]));
+  const dead = services.reduce((sum, part) => sum + part.dead_letters, 0);
+  const count = services.every((part) => part.backlog_known) ? dead : `${dead || ""}?`;
+  byId("dead-count").textContent = count ? ` (${count})` : "";
 }
 
 /** @type {EventSource | undefined} */
@@ -26,12 +36,12 @@ function listen() {
   stream.onmessage = (message) => {
     /** @type {Record<string, Snapshot>} */
     const styles = JSON.parse(message.data);
-    showConnection("live");
-    const parts = Object.values(styles).flatMap((style) => Object.values(style.parts));
-    const dead = parts.reduce((sum, part) => sum + part.dead_letters, 0);
-    byId("dead-count").textContent = dead ? ` (${dead})` : "";
+    const databasesUp = Object.values(styles).every((style) => style.parts.postgres.state === "up");
+    showConnection(databasesUp ? "live" : "DOWN");
+    showDeadLetters(Object.values(styles));
     if (document.getElementById("map")) drawMap(styles[document.body.dataset.style ?? ""]);
-    if (styles[Object.keys(styles)[0]].parts.postgres.state === "up") refresh();
+    if (databasesUp) refresh();
+    else regions.forEach((region) => region.classList.add("stale"));
   };
 }
 
@@ -45,23 +55,33 @@ let refreshing = false;
 async function refresh() {
   if (refreshing) return;
   refreshing = true;
-  await Promise.allSettled(regions.map(refreshRegion));
+  await Promise.allSettled([...regions.map(refreshRegion), leaveErrorPage()]);
   refreshing = false;
 }
 
-/** @param {HTMLElement} region */
+async function leaveErrorPage() {
+  if (document.getElementById("passing") && (await fetch(location.href)).ok) location.reload();
+}
+
+/** Replaces a region's content, and keeps what the user had focused, opened and scrolled to. @param {HTMLElement} region */
 async function refreshRegion(region) {
   const response = await fetch(region.dataset.refresh || location.href);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(region.id);
+  region.classList.toggle("stale", !fresh);
   if (!fresh || fresh.innerHTML === shown.get(region.id)) return;
   shown.set(region.id, fresh.innerHTML);
   const focused = region.contains(document.activeElement) && document.activeElement?.id;
+  const opened = [...region.querySelectorAll("details[open]")].map((details) => details.id);
+  const scrolled = [...region.querySelectorAll(".scroll[id]")].map(({ id, scrollLeft }) => ({ id, scrollLeft }));
   region.replaceChildren(...fresh.childNodes);
+  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  for (const { id, scrollLeft } of scrolled) document.getElementById(id)?.scrollTo({ left: scrollLeft });
   showStep();
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 let toastTimer = 0;
+let lastRequest = 0;
 
 /** @param {string} text */
 function toast(text) {
@@ -74,16 +94,11 @@ document.addEventListener("submit", async (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (!form.hasAttribute("data-background")) return;
   event.preventDefault();
-  const body = new URLSearchParams([...new FormData(form, event.submitter)].map(([name, value]) => [name, String(value)]));
+  const request = ++lastRequest;
   toast("Working…");
-  try {
-    // Not form.action: a button named "action" hides it.
-    const response = await fetch(form.getAttribute("action") ?? "", { method: "POST", body, headers: { Accept: "text/plain" } });
-    toast(await response.text());
-  } catch {
-    toast("The console did not answer.");
-  }
-  refresh();
+  const { text } = await post(form, event.submitter);
+  if (request === lastRequest) toast(text);
+  if (byId("connection").dataset.state === "live") refresh();
 });
 
 document.addEventListener("visibilitychange", listen);

@@ -16,6 +16,7 @@ import (
 	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/shared/events"
 	"orderflow/shared/reconnect"
@@ -74,17 +75,18 @@ func Run(
 	r := &run{
 		stack:     local,
 		system:    system,
-		customers: &customers{system: system, accepted: map[events.OrderID]*kind{}},
+		customers: &customers{system: system, accepted: map[events.OrderID]*saga.Customer{}},
 		began:     time.Now(),
 	}
 	plan.Faults = min(plan.Faults, plan.Orders)
 	faults := r.schedule(rand.New(rand.NewPCG(plan.Seed, 1)), plan.Faults)
-	drawn := drawOrders(rand.New(rand.NewPCG(plan.Seed, 2)), plan.Orders)
+	drawn := drawOrders(rand.New(rand.NewPCG(plan.Seed, 2)), system.Saga.Customers, plan.Orders)
 	for i := range faults {
-		drawn[i*plan.Orders/plan.Faults] = &kinds[0] // a plain order, held back to measure the recovery
+		drawn[i*plan.Orders/plan.Faults] = &system.Saga.Customers[0] // a plain order, held back to measure the recovery
 	}
-	units := len(slices.DeleteFunc(slices.Clone(drawn), func(k *kind) bool { return !k.wantsScarce() })) / 2
-	if err := system.Supply(ctx, scarce, 500, int64(units)); err != nil {
+	wantsOther := func(k *saga.Customer) bool { return k.Request.Items[0].SKU != saga.Scarce }
+	units := len(slices.DeleteFunc(slices.Clone(drawn), wantsOther)) / 2
+	if err := system.Supply(ctx, saga.Scarce, 500, int64(units)); err != nil {
 		return result, err
 	}
 
@@ -105,21 +107,21 @@ func Run(
 	if result.Report, err = audit.Await(ctx, []*client.System{system}, patience, r.customers.expect); err != nil {
 		return result, err
 	}
+	find := result.About(saga.Facts{})
 	if result.Orders < plan.Orders {
-		result.Add(audit.Unexpected, "", "%d orders were accepted, but only %d are stored", plan.Orders, result.Orders)
+		find(saga.Unexpected, "%d orders were accepted, but only %d are stored", plan.Orders, result.Orders)
 	}
-	var left int
-	const available = `SELECT available FROM stock WHERE sku = $1`
-	err = system.DB("fulfillment").QueryRowContext(ctx, available, scarce).Scan(&left)
-	if err != nil || left == 0 {
-		return result, err
+	shelves, err := system.Saga.Shelves(ctx, system.DB)
+	for _, shelf := range shelves {
+		if shelf.SKU == saga.Scarce && shelf.Available > 0 {
+			find(saga.Unexpected, "buyers were turned away while %d of %s were on the shelf", shelf.Available, shelf.SKU)
+		}
 	}
-	result.Add(audit.Unexpected, "", "buyers were turned away while %d of %s were on the shelf", left, scarce)
-	return result, nil
+	return result, err
 }
 
 // strike sends a share of the orders, numbered from first, and injects the fault among them.
-func (r *run) strike(ctx context.Context, f fault, first int, share []*kind) (struck Struck, _ error) {
+func (r *run) strike(ctx context.Context, f fault, first int, share []*saga.Customer) (struck Struck, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	all, ctx := errgroup.WithContext(ctx)

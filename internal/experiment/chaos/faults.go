@@ -35,7 +35,7 @@ func (r *run) deck(random *rand.Rand) []fault {
 		return replicas[random.IntN(len(replicas))]
 	}
 	hold := func() time.Duration { return time.Duration(5+random.IntN(20)) * 100 * time.Millisecond }
-	names := r.system.Style.Parts()
+	names := r.system.Saga.Parts(r.system.Style)
 	anyPart := func() *stack.Part { return replica(names[random.IntN(len(names))]) }
 
 	deck := []fault{
@@ -106,7 +106,7 @@ func (r *run) cutBrokerConnections(ctx context.Context) error {
 
 func (r *run) redeliver(ctx context.Context) error {
 	for _, id := range r.customers.latest() {
-		if _, err := r.system.Redeliver(ctx, id, ""); err != nil {
+		if _, err := r.system.Redeliver(ctx, string(id), ""); err != nil {
 			return err
 		}
 	}

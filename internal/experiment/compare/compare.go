@@ -11,13 +11,12 @@ import (
 
 	"orderflow/internal/experiment/load"
 	"orderflow/internal/experiment/machine"
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/gateway"
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/trace"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
-	"orderflow/internal/styles"
 	"orderflow/services/orders"
 )
 
@@ -40,7 +39,7 @@ type Result struct {
 
 // Style is one style's figures. Each Spread is over the rounds.
 type Style struct {
-	Name styles.Style `json:"style"`
+	Name saga.Style `json:"style"`
 	// Caveat, if set, says why its speed is no evidence.
 	Caveat       string       `json:"caveat,omitempty"`
 	Latency      load.Spread  `json:"latency_p50_ms"`
@@ -63,7 +62,7 @@ func Run(ctx context.Context, local *stack.Stack, reach *client.Stack, plan Plan
 	result := Result{Plan: plan, Machine: machine.Describe(), Date: time.Now().UTC()}
 	for _, system := range reach.Systems {
 		style := &Style{Name: system.Style, system: system}
-		if style.Name == styles.Temporal {
+		if style.Name == saga.Temporal {
 			style.Caveat = "development server on SQLite, under a lighter load: " +
 				"no measure of Temporal's speed; its own writes are not counted"
 		}
@@ -92,12 +91,12 @@ func (s *Style) round(ctx context.Context, plan Plan) error {
 	if s.Caveat != "" {
 		paced, rate, saturating = 5, 4, min(plan.Orders, 30)
 	}
-	always := func(story stories.Story) func(int) orders.Request {
+	always := func(story saga.Story) func(int) orders.Request {
 		return func(int) orders.Request { return story.Request }
 	}
 	for i, run := range []load.Plan{
-		{Orders: paced, Rate: rate, Request: always(stories.Ships)},
-		{Orders: paced / 2, Rate: rate, Request: always(stories.SoldOut)},
+		{Orders: paced, Rate: rate, Request: always(saga.Ships)},
+		{Orders: paced / 2, Rate: rate, Request: always(saga.SoldOut)},
 		{Orders: saturating, Request: mixed(plan.Seed)},
 	} {
 		measured, err := load.Run(ctx, s.system, run)
@@ -118,11 +117,11 @@ func mixed(seed uint64) func(int) orders.Request {
 	return func(i int) orders.Request {
 		switch draw := rand.New(rand.NewPCG(seed, uint64(i))).IntN(10); draw {
 		case 0:
-			return stories.Declined.Request
+			return saga.Declined.Request
 		case 1:
-			return stories.SoldOut.Request
+			return saga.SoldOut.Request
 		default:
-			return stories.Request(gateway.TokenOK, []string{"book", "mug"}[draw%2])
+			return saga.Request(gateway.TokenOK, []string{"book", "mug"}[draw%2])
 		}
 	}
 }
@@ -140,13 +139,13 @@ func (s *Style) finish(ctx context.Context, local *stack.Stack, progress io.Writ
 	s.Compensation = load.SpreadOf(s.samples[1])
 	s.Throughput = load.SpreadOf(s.samples[2])
 	var err error
-	if s.example, err = stories.SoldOut.Play(ctx, s.system); err != nil {
+	if s.example, err = trace.Play(ctx, s.system, saga.SoldOut); err != nil {
 		return err
 	}
 	if err := s.countWork(ctx, local); err != nil {
 		return err
 	}
-	for _, svc := range s.system.Topology.Services {
+	for _, svc := range s.system.Topology().Services {
 		fmt.Fprintf(progress, "%s with %s down\n", s.Name, svc.Name)
 		outage, err := measureOutage(ctx, local, s.system, svc.Name)
 		if err != nil {
@@ -161,7 +160,7 @@ func (s *Style) finish(ctx context.Context, local *stack.Stack, progress io.Writ
 // it closes, so the services are stopped for a moment.
 func (s *Style) countWork(ctx context.Context, local *stack.Stack) error {
 	placed := float64(s.Audit.Orders + 1)
-	for _, svc := range s.system.Topology.Services {
+	for _, svc := range s.system.Topology().Services {
 		part, db := local.Parts(svc.Name, s.Name)[0], s.system.DB(svc.Name)
 		part.Stop()
 		if err := part.Start(ctx); err != nil {

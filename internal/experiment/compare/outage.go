@@ -3,15 +3,15 @@ package compare
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"time"
 
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/gateway"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
-	"orderflow/internal/styles"
 	"orderflow/services/orders"
 	"orderflow/shared/reconnect"
 )
@@ -27,12 +27,16 @@ type Outage struct {
 	RecoverySeconds float64 `json:"recovery_seconds"`
 }
 
-// stages are the things that an order needs, each with the query that says whether all the orders have it.
-var stages = []struct{ name, service, reached string }{
-	{"charging", "billing", `SELECT count(*) = $2 FROM payments WHERE order_id = ANY ($1)`},
-	{"shipping", "fulfillment", `SELECT count(*) = $2 FROM decisions WHERE order_id = ANY ($1)`},
-	{"final status", "orders", `SELECT count(finished_at) = $2 FROM orders WHERE id = ANY ($1)`},
-	{"e-mail", "notifications", `SELECT count(DISTINCT order_id) = $2 FROM emails WHERE order_id = ANY ($1)`},
+// reached says, for each of the saga's stages, whether all of some orders have come to it.
+func reached(ctx context.Context, system *client.System, ids []string) ([]bool, error) {
+	all := slices.Repeat([]bool{true}, len(system.Saga.Stages))
+	err := system.Saga.Scan(ctx, system.DB, ids, func(f saga.Facts) error {
+		for i, stage := range system.Saga.Stages {
+			all[i] = all[i] && stage.Reached(f)
+		}
+		return nil
+	})
+	return all, err
 }
 
 func measureOutage(ctx context.Context, local *stack.Stack, system *client.System, down string) (Outage, error) {
@@ -46,7 +50,7 @@ func measureOutage(ctx context.Context, local *stack.Stack, system *client.Syste
 	}
 	part := local.Parts(down, system.Style)[0]
 	token, watch := gateway.TokenOK, time.Second
-	if system.Style == styles.Temporal {
+	if system.Style == saga.Temporal {
 		watch *= 3
 	}
 	if down == "orders" { // it can take none once it is down, so it dies with slow ones under way
@@ -54,33 +58,31 @@ func measureOutage(ctx context.Context, local *stack.Stack, system *client.Syste
 	} else {
 		part.Stop()
 	}
-	request := func(int) orders.Request { return stories.Request(token, "book") }
+	request := func(int) orders.Request { return saga.Request(token, "book") }
 	sent, err := load.Send(ctx, system, load.Plan{Orders: outageOrders, Request: request})
 	if err != nil {
 		return outage, err
 	}
 	reconnect.Pause(ctx, 200*time.Millisecond)
 	part.Stop()
-	_, refused := system.Place(ctx, stories.Ships.Request, rand.Text())
+	_, refused := system.Place(ctx, saga.Ships.Request, rand.Text())
 	note("taking orders", refused == nil)
 
 	reconnect.Pause(ctx, watch)
-	for _, stage := range stages {
-		var all bool
-		err := system.DB(stage.service).QueryRowContext(ctx, stage.reached, sent.IDs, outageOrders).Scan(&all)
-		if err != nil {
-			return outage, err
-		}
-		note(stage.name, all)
+	during, err := reached(ctx, system, sent.IDs)
+	if err != nil {
+		return outage, err
+	}
+	for i, stage := range system.Saga.Stages {
+		note(stage.Name, during[i])
 	}
 
 	began := time.Now()
 	part.Launch()
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for _, stage := range stages {
-		err := client.Until(ctx, system.DB(stage.service), 10*time.Millisecond, stage.reached, sent.IDs, outageOrders)
-		if err != nil {
+	for after := during; slices.Contains(after, false); reconnect.Pause(ctx, 20*time.Millisecond) {
+		if after, err = reached(ctx, system, sent.IDs); err != nil {
 			return outage, err
 		}
 	}

@@ -1,24 +1,37 @@
-// Package demo is the tour: five stories, each with its real trace.
+// Package demo is the tour: a few stories, each with its real trace.
 package demo
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"strings"
 	"time"
 
 	"orderflow/internal/cli/term"
-	"orderflow/internal/experiment/stories"
-	"orderflow/internal/gateway"
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/trace"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/shared/httpapi"
+	"orderflow/shared/reconnect"
 )
 
-const indent = "   "
+const (
+	indent = "   "
+	// Stories is how many the tour has.
+	Stories = 6
+)
+
+// Plan says how to tell the tour.
+type Plan struct {
+	// Only is the number of the one story to tell, or 0 for all.
+	Only int
+	// Pause, if set, is read up to the end of a line between stories.
+	Pause io.Reader
+}
 
 // Result is the audit after the tour, and each story's trace.
 type Result struct {
@@ -38,40 +51,53 @@ type tour struct {
 	out    io.Writer
 }
 
-// Run tells the stories on a stack.
-func Run(ctx context.Context, stack *client.Stack, out io.Writer) (result Result, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
-	t := tour{stack: stack, system: stack.Systems[0], out: out}
-	outage := stories.Ships
+type chapter struct {
+	saga.Story
+	tell func(context.Context, saga.Story) (*trace.Trace, error)
+}
+
+func (t tour) chapters() [Stories]chapter {
+	outage, twice, stopped := saga.Ships, saga.Ships, manifest.Broker
 	outage.Title = "The broker is down, and the order still ships"
 	outage.Explanation = "Taking an order needs only its own database. The event waits in the outbox."
-	twice := stories.Ships
+	if !t.system.HasBroker() {
+		stopped = t.system.Saga.Stockroom
+		outage.Title = "A service is down, and the order still ships"
+	}
 	twice.Title = "An event arrives twice, and is charged once"
 	twice.Explanation = "Delivery is at least once. The inbox row, committed with the first effect, drops the copy."
-	stopped := manifest.Broker
-	if len(stack.Manifest.AMQPURLs) == 0 {
-		stopped, outage.Title = "billing", "Billing is down, and the order still ships"
+	own := t.system.Saga.Stories
+	return [Stories]chapter{
+		{own[0], t.plainly}, {own[1], t.plainly}, {own[2], t.plainly},
+		{outage, t.whileDown(stopped)}, {twice, t.deliveredTwice}, {saga.Overtaken, t.plainly},
 	}
+}
 
-	for i, chapter := range []struct {
-		stories.Story
-		tell func(context.Context, stories.Story) (*trace.Trace, error)
-	}{
-		{stories.Ships, t.plainly}, {stories.Declined, t.plainly}, {stories.SoldOut, t.plainly},
-		{outage, t.whileDown(stopped)}, {twice, t.deliveredTwice},
-	} {
-		heading := term.Bold(fmt.Sprintf("%d. %s", i+1, chapter.Title))
-		fmt.Fprintf(out, "\n%s\n%s%s\n", heading, indent, chapter.Explanation)
-		told, err := chapter.tell(ctx, chapter.Story)
+// Run tells the stories on a stack.
+func Run(ctx context.Context, stack *client.Stack, plan Plan, out io.Writer) (result Result, err error) {
+	t := tour{stack: stack, system: stack.Systems[0], out: out}
+	keys := bufio.NewReader(plan.Pause)
+	for i, c := range t.chapters() {
+		if plan.Only != 0 && plan.Only != i+1 {
+			continue
+		}
+		if plan.Pause != nil && len(result.Stories) > 0 {
+			fmt.Fprint(out, "\n"+term.Faint("Press Enter for the next story."))
+			line := reconnect.Ask(ctx, func(context.Context) (string, error) { return keys.ReadString('\n') })
+			if _, err := line(); err != nil && !errors.Is(err, io.EOF) {
+				return result, err
+			}
+		}
+		fmt.Fprintf(out, "\n%s\n%s%s\n", term.Bold(fmt.Sprintf("%d. %s", i+1, c.Title)), indent, c.Explanation)
+		patiently, cancel := context.WithTimeout(ctx, time.Minute)
+		told, err := c.tell(patiently, c.Story)
+		cancel()
 		if err != nil {
 			return result, err
 		}
-		told.Write(out, indent)
-		if err := t.conclude(ctx, told); err != nil {
-			return result, err
-		}
-		result.Stories = append(result.Stories, Told{chapter.Title, told})
+		told.WriteSteps(out, indent)
+		fmt.Fprintf(out, "%s%s The gateway's ledger: %s.\n", indent, term.Good("Order "+told.Summary()+"."), told.Money())
+		result.Stories = append(result.Stories, Told{c.Title, told})
 	}
 
 	if result.Report, err = audit.Await(ctx, stack.Systems, 30*time.Second, nil); err != nil {
@@ -82,20 +108,21 @@ func Run(ctx context.Context, stack *client.Stack, out io.Writer) (result Result
 	return result, nil
 }
 
-func (t tour) plainly(ctx context.Context, story stories.Story) (*trace.Trace, error) {
-	return story.Play(ctx, t.system)
+func (t tour) plainly(ctx context.Context, story saga.Story) (*trace.Trace, error) {
+	return trace.Play(ctx, t.system, story)
 }
 
-func (t tour) whileDown(part string) func(context.Context, stories.Story) (*trace.Trace, error) {
-	return func(ctx context.Context, story stories.Story) (*trace.Trace, error) {
+func (t tour) whileDown(part string) func(context.Context, saga.Story) (*trace.Trace, error) {
+	return func(ctx context.Context, story saga.Story) (*trace.Trace, error) {
 		if err := t.stack.Fault(ctx, manifest.Fault{Action: manifest.Stop, Target: part}); err != nil {
 			return nil, err
 		}
-		id, err := story.Place(ctx, t.system)
+		id, err := t.system.Begin(ctx, story, "")
 		if err != nil {
 			return nil, err
 		}
-		waiting, err := trace.Await(ctx, t.system, id, func(t *trace.Trace) bool { return len(t.Waiting) > 0 })
+		heldUp := func(t *trace.Trace) bool { return len(t.Waiting) == 1 && strings.Contains(t.Waiting[0], " is down") }
+		waiting, err := trace.Await(ctx, t.system, id, heldUp)
 		if err != nil {
 			return nil, err
 		}
@@ -107,29 +134,14 @@ func (t tour) whileDown(part string) func(context.Context, stories.Story) (*trac
 	}
 }
 
-func (t tour) deliveredTwice(ctx context.Context, story stories.Story) (*trace.Trace, error) {
+func (t tour) deliveredTwice(ctx context.Context, story saga.Story) (*trace.Trace, error) {
 	first, err := t.plainly(ctx, story)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := t.system.Redeliver(ctx, first.Order.ID, first.Events[0].ID); err != nil {
+	if _, err := t.system.Redeliver(ctx, first.Subject, first.Events[0].ID); err != nil {
 		return nil, err
 	}
 	copyDropped := func(t *trace.Trace) bool { return t.Settled() && t.Duplicates() > 0 }
 	return trace.Await(ctx, t.system, first.Order.ID, copyDropped)
-}
-
-// conclude asks the gateway itself what money moved.
-func (t tour) conclude(ctx context.Context, told *trace.Trace) error {
-	moved, err := client.Call[[]gateway.Movement](ctx, t.system, manifest.Gateway,
-		httpapi.Request{Method: http.MethodGet, Path: "/charges?order_id=" + string(told.Order.ID)})
-	if err != nil {
-		return err
-	}
-	money := "no charge"
-	for _, m := range moved {
-		money = fmt.Sprintf("%d cents charged, %d refunded", m.AmountCents, m.RefundedCents)
-	}
-	fmt.Fprintf(t.out, "%s%s The gateway's ledger: %s.\n", indent, term.Good("Order "+told.Summary()+"."), money)
-	return nil
 }

@@ -2,14 +2,13 @@ package lab
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
-	"encoding/json"
 	"log/slog"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
-	"orderflow/shared/events"
+	"orderflow/internal/experiment/standin"
+	"orderflow/internal/saga"
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
@@ -39,7 +38,9 @@ func fireAndForget(w write) error {
 func separateTransaction(w write) error {
 	return w.afterCommit(func() error {
 		defer outbox.Notify(context.Background(), w.db)
-		return postgres.InTx(context.Background(), w.db, func(tx *sql.Tx) error { return outbox.Write(tx, w.events) })
+		return postgres.InTx(context.Background(), w.db, func(tx *sql.Tx) error {
+			return outbox.Write(tx, standin.Envelopes(saga.Front, w.work))
+		})
 	})
 }
 
@@ -47,17 +48,14 @@ func separateTransaction(w write) error {
 type write struct {
 	db        *sql.DB
 	tx        *sql.Tx
-	events    []events.Envelope[events.Event]
+	work      *service.Work
+	emitted   []standin.Message
 	publisher message.Publisher
 }
 
 func (w write) publish() error {
-	for _, event := range w.events {
-		body, err := json.Marshal(event)
-		if err == nil {
-			err = w.publisher.Publish(event.Type, message.NewMessage(event.ID, body))
-		}
-		if err != nil {
+	for _, msg := range w.emitted {
+		if err := w.publisher.Publish(msg.Type, message.NewMessage(msg.ID, message.Payload(msg.Body))); err != nil {
 			return err
 		}
 	}
@@ -87,21 +85,18 @@ func dualWrite(finish func(write) error) func(context.Context, *process) error {
 		if err := publisher.Publish("lab.started", message.NewMessage("", nil)); err != nil {
 			return err
 		}
-		return p.TakeOrders(ctx, p.listen, db, func(ctx context.Context, step service.Step) error {
-			w := write{db: db, publisher: publisher}
-			var err error
+		commit := func(ctx context.Context, work *service.Work) (err error) {
+			w := write{db: db, work: work, publisher: publisher}
 			if w.tx, err = db.BeginTx(ctx, nil); err != nil {
 				return err
 			}
 			defer w.tx.Rollback()
-			tx := service.Tx{Querier: w.tx}
-			if err := step(ctx, &tx); err != nil {
+			if err := service.Run(ctx, w.tx, work); err != nil {
 				return err
 			}
-			for _, event := range tx.Emitted {
-				w.events = append(w.events, events.Wrap(rand.Text(), "orders", event))
-			}
+			w.emitted = standin.Emitted(saga.Front, work)
 			return finish(w)
-		})
+		}
+		return p.TakeOrders(ctx, p.listen, standin.Store{Querier: db, Commits: commit})
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/services/orders"
 	"orderflow/shared/reconnect"
@@ -22,12 +22,12 @@ const (
 )
 
 func batch(address string) []orders.Request {
-	request := stories.Ships.Request
+	request := saga.Ships.Request
 	request.ShippingAddress = address
 	return slices.Repeat([]orders.Request{request}, batchSize)
 }
 
-var ordinary = batch(stories.Ships.Request.ShippingAddress)
+var ordinary = batch(saga.Ships.Request.ShippingAddress)
 
 // connectionDies places orders with a trigger in the orders database that ends its own backend: a
 // real crash, at an exact point, on every run.

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"orderflow/internal/saga"
 	"orderflow/internal/stack"
-	"orderflow/internal/styles"
 )
 
 const variantNamespace = "lab_variant"
@@ -34,7 +34,7 @@ func (e Experiment) Run(ctx context.Context, executable string) (Result, error) 
 	defer cancel()
 	shared, err := stack.Start(ctx, stack.Options{
 		Executable:       executable,
-		Stopped:          styles.Choreography.Parts(),
+		Stopped:          saga.Short.Parts(saga.Choreography),
 		PostgresSettings: []string{"max_prepared_transactions=100"},
 	})
 	if err != nil {
@@ -51,7 +51,7 @@ func (e Experiment) Run(ctx context.Context, executable string) (Result, error) 
 		return Result{}, err
 	}
 	err = b.each(func(s *side) error {
-		hasServices := len(e.replaces) < len(s.system.Topology.Services) || !s.isVariant
+		hasServices := len(e.replaces) < len(s.system.Topology().Services) || !s.isVariant
 		return s.audit(ctx, hasServices)
 	})
 	return Result{Variant: &b.sides[0].Outcome, Default: &b.sides[1].Outcome}, err

@@ -10,7 +10,6 @@ import (
 	"orderflow/services/billing"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
-	"orderflow/shared/postgres"
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
 )
@@ -18,10 +17,8 @@ import (
 // forgetfulBilling is the real billing with its three memories taken away. DO NOT COPY.
 func forgetfulBilling(ctx context.Context, p *process) error {
 	svc := billing.Service(freshKeys{p.Gateway})
-	for i, handler := range svc.Handlers {
-		svc.Handlers[i].Prepare = func(ctx context.Context, db service.Querier, e events.Event) (service.Step, error) {
-			return handler.Prepare(ctx, findsNothing{db}, e)
-		}
+	for _, handler := range svc.Handlers { // defeats the look for an earlier payment
+		handler.Rules.NeedsCall = func(service.State, service.Input) bool { return true }
 	}
 	return runner.Run(ctx, svc, runner.Config{
 		HTTP:        httpapi.Config{Listen: p.listen},
@@ -42,11 +39,6 @@ func (t freshIDs) Subscriber() message.Subscriber {
 	})(t.Transport.Subscriber())
 	return renaming
 }
-
-// findsNothing defeats the look for an earlier payment.
-type findsNothing struct{ service.Querier }
-
-func (findsNothing) Merge(context.Context, *postgres.Statement) error { return nil }
 
 // freshKeys defeats the gateway's idempotency.
 type freshKeys struct{ billing.Gateway }

@@ -45,7 +45,7 @@ func (r Result) Write(out io.Writer) {
 	add("stored, before it and during it", func(o *Outcome) string { return strconv.Itoa(o.Orders) })
 	add("  shipped", func(o *Outcome) string { return strconv.Itoa(o.Shipped) })
 	add("  unfinished", func(o *Outcome) string { return strconv.Itoa(o.Unfinished) })
-	add("violations", func(o *Outcome) string { return strconv.Itoa(o.Broken()) })
+	add("violations", func(o *Outcome) string { return strconv.Itoa(len(o.Violations)) })
 	for _, kind := range slices.Sorted(maps.Keys(r.Variant.Counts)) {
 		add("  "+string(kind), func(o *Outcome) string { return strconv.Itoa(o.Counts[kind]) })
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/lib/pq"
 
+	"orderflow/internal/experiment/standin"
+	"orderflow/internal/saga"
 	"orderflow/shared/events"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
@@ -51,10 +53,10 @@ func coordinate(ctx context.Context, p *process) (err error) {
 	if err != nil {
 		return err
 	}
-	return p.TakeOrders(ctx, p.listen, c.databases["orders"], c.transact)
+	return p.TakeOrders(ctx, p.listen, standin.Store{Querier: c.databases[saga.Front], Commits: c.transact})
 }
 
-func (c *coordinator) transact(ctx context.Context, place service.Step) error {
+func (c *coordinator) transact(ctx context.Context, place *service.Work) error {
 	c.slots <- struct{}{}
 	defer func() { <-c.slots }()
 	branches := map[string]*sql.Conn{}
@@ -76,18 +78,17 @@ func (c *coordinator) transact(ctx context.Context, place service.Step) error {
 			return err
 		}
 	}
-	tx := service.Tx{Querier: branches["orders"]}
-	if err := place(ctx, &tx); err != nil || len(tx.Emitted) == 0 {
+	if err := service.Run(ctx, branches[saga.Front], place); err != nil || len(place.Outcome.Emitted) == 0 {
 		return err
 	}
-	order := events.OrderID(tx.Emitted[0].Subject())
+	order := events.OrderID(place.Input.Subject())
 	_, err := c.log.ExecContext(ctx,
 		`INSERT INTO decision_log (order_id, coordinator) VALUES ($1, $2)`, order, c.replica)
 	if err != nil {
 		return err
 	}
 
-	err = c.follow(ctx, branches, tx.Emitted)
+	err = c.follow(ctx, branches, standin.Emitted(saga.Front, place))
 	for name, conn := range branches { // phase one
 		if err == nil {
 			_, err = conn.ExecContext(ctx, `PREPARE TRANSACTION `+pq.QuoteLiteral(branchID(order, name)))
@@ -101,19 +102,18 @@ func (c *coordinator) transact(ctx context.Context, place service.Step) error {
 }
 
 // follow runs every handler that the events lead to, each on its service's branch.
-func (c *coordinator) follow(ctx context.Context, branches map[string]*sql.Conn, pending []events.Event) error {
+func (c *coordinator) follow(ctx context.Context, branches map[string]*sql.Conn, pending []standin.Message) error {
 	for ; len(pending) > 0; pending = pending[1:] {
-		for _, svc := range c.Topology.Subscribers(pending[0].Type()) {
-			handler, _ := svc.HandlerFor(pending[0].Type())
-			tx := service.Tx{Querier: branches[svc.Name]}
-			step, err := handler.Prepare(ctx, tx.Querier, pending[0])
+		for _, svc := range c.Topology.Subscribers(pending[0].Type) {
+			branch := branches[svc.Name]
+			work, err := standin.Prepare(ctx, standin.Store{Querier: branch}, svc, pending[0].Body)
 			if err == nil {
-				err = step(ctx, &tx)
+				err = service.Run(ctx, branch, work)
 			}
 			if err != nil {
 				return err
 			}
-			pending = append(pending, tx.Emitted...)
+			pending = append(pending, standin.Emitted(svc.Name, work)...)
 		}
 	}
 	return nil
@@ -144,10 +144,7 @@ func (c *coordinator) resolve(ctx context.Context, order events.OrderID) error {
 }
 
 // notPrepared says that a branch was never prepared, or has been resolved already.
-func notPrepared(err error) bool {
-	refusal, ok := errors.AsType[*pq.Error](err)
-	return ok && refusal.Code.Name() == "undefined_object"
-}
+func notPrepared(err error) bool { return postgres.Is(err, "undefined_object") }
 
 func branchID(order events.OrderID, service string) string {
 	return fmt.Sprintf("%s %s", order, service)

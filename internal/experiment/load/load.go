@@ -12,9 +12,9 @@ import (
 	"github.com/lib/pq"
 	"golang.org/x/sync/errgroup"
 
-	"orderflow/internal/experiment/stories"
 	"orderflow/internal/gateway"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/services/orders"
 	"orderflow/shared/reconnect"
 )
@@ -52,6 +52,9 @@ type batch struct {
 
 // Run applies a load, and waits until its orders have finished.
 func Run(ctx context.Context, system *client.System, plan Plan) (Result, error) {
+	if err := system.NeedSaga(); err != nil {
+		return Result{}, err
+	}
 	var sent Sent
 	b := &batch{name: rand.Text()}
 	both, ctx := errgroup.WithContext(ctx)
@@ -79,7 +82,7 @@ func send(ctx context.Context, system *client.System, plan Plan, b *batch) (Sent
 	}
 	if plan.Request == nil {
 		plan.Request = func(i int) orders.Request {
-			return stories.Request(gateway.TokenOK, []string{"book", "mug"}[i%2])
+			return saga.Request(gateway.TokenOK, []string{"book", "mug"}[i%2])
 		}
 	}
 	count := saturatingClients
@@ -133,8 +136,9 @@ func await(ctx context.Context, system *client.System, plan Plan, b *batch) erro
 			continue
 		}
 		if err := Persist(ctx, func() error {
-			const count = `SELECT count(*) FROM orders WHERE sweep_at IS NOT NULL AND starts_with(idempotency_key, $1)`
-			return system.DB("orders").QueryRowContext(ctx, count, b.name).Scan(&unfinished)
+			counted, err := saga.CountUnfinished(ctx, system.DB(saga.Front), b.name)
+			unfinished = counted.Count
+			return err
 		}); err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"orderflow/internal/inspect/client"
-	"orderflow/shared/postgres"
+	"orderflow/internal/saga"
 )
 
 // Result is what a load measured. Latency runs from the time at which an order should have been
@@ -20,6 +20,8 @@ type Result struct {
 	OrdersPerSecond float64 `json:"orders_per_second"`
 	P50             float64 `json:"p50_ms"`
 	P99             float64 `json:"p99_ms"`
+	// Latencies has each order's, in milliseconds.
+	Latencies []float64 `json:"-"`
 }
 
 // Write prints the result for a person.
@@ -30,10 +32,7 @@ func (r Result) Write(out io.Writer) {
 
 // Finished returns when each order finished, in the order of IDs; nil for one that has not.
 func (s Sent) Finished(ctx context.Context, system *client.System) ([]*time.Time, error) {
-	return postgres.All(ctx, system.DB("orders"), postgres.Column[*time.Time], `
-		SELECT finished_at
-		FROM unnest($1::uuid[]) WITH ORDINALITY AS sent (id, n) LEFT JOIN orders USING (id)
-		ORDER BY n`, s.IDs)
+	return saga.FinishedAt(ctx, system.DB(saga.Front), s.IDs)
 }
 
 // Measure computes the result, once all the orders have finished.
@@ -52,6 +51,7 @@ func (s Sent) Measure(ctx context.Context, system *client.System) (Result, error
 		result.Seconds = max(result.Seconds, at.Sub(s.Began).Seconds())
 	}
 	result.OrdersPerSecond = float64(result.Orders) / result.Seconds
+	result.Latencies = latencies
 	result.P50, result.P99 = Percentile(latencies, 50), Percentile(latencies, 99)
 	return result, nil
 }

@@ -1,5 +1,5 @@
 // Package standin lets the lab's variants and the benchmark's peers take the place of a stack's
-// services: the same API, steps and gateway, on other machinery.
+// services: the same API, rules and gateway, on other machinery.
 package standin
 
 import (
@@ -10,8 +10,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/styles"
 	"orderflow/services/billing"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/postgres"
@@ -23,7 +23,7 @@ import (
 type Shop struct {
 	manifest.Manifest
 	Parts    map[string]manifest.Part
-	Gateway  billing.Gateway
+	Gateway  billing.HTTPGateway
 	Topology service.Topology
 }
 
@@ -33,10 +33,10 @@ func Open(dir string) (Shop, error) {
 	if err != nil {
 		return Shop{}, err
 	}
-	s := Shop{Manifest: m, Parts: m.Styles[styles.Choreography]}
+	s := Shop{Manifest: m, Parts: m.Styles[saga.Choreography]}
 	s.Gateway = billing.HTTPGateway{URL: s.Parts[manifest.Gateway].URLs[0]}
-	deps := styles.Dependencies{Gateway: s.Gateway, OrderDeadline: time.Hour}
-	s.Topology = styles.Choreography.Topology(m.Namespace, deps)
+	deps := saga.Dependencies{Gateway: s.Gateway, OrderDeadline: time.Hour}
+	s.Topology = saga.Short.Topology(saga.Choreography, m.Namespace, deps)
 	return s, nil
 }
 
@@ -56,22 +56,10 @@ func (s Shop) Databases(ctx context.Context, open func(string) (*sql.DB, error))
 	return databases, nil
 }
 
-// Transact is a way of committing a step.
-type Transact func(context.Context, service.Step) error
-
 // TakeOrders serves the orders API until ctx ends.
-func (s Shop) TakeOrders(ctx context.Context, listen string, db *sql.DB, transact Transact) error {
+func (s Shop) TakeOrders(ctx context.Context, listen string, store Store) error {
 	server := httpapi.New(httpapi.Config{Listen: listen})
 	server.GET("/readyz", func(c echo.Context) error { return c.JSON(http.StatusOK, runner.Readiness{Ready: true}) })
-	s.Topology.Services[0].Routes(server, store{db, transact})
+	s.Topology.Services[0].Routes(server, store)
 	return server.Run(ctx)
-}
-
-type store struct {
-	*sql.DB
-	transact Transact
-}
-
-func (s store) Transact(ctx context.Context, step service.Step) error {
-	return s.transact(context.WithoutCancel(ctx), step)
 }

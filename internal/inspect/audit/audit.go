@@ -1,25 +1,29 @@
-// Package audit checks the guarantees across all databases and the gateway's own ledger. It may
-// run under load. Its time is linear in the number of orders, and its memory is flat.
+// Package audit checks a saga's invariants across all databases and the gateway's own ledger. It may
+// run under load. Its time is linear in the number of orders, and its memory in the number of violations.
 package audit
 
 import (
 	"context"
-	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"orderflow/internal/inspect/client"
-	"orderflow/shared/outbox"
+	"orderflow/internal/inspect/status"
+	"orderflow/internal/saga"
 	"orderflow/shared/reconnect"
 )
 
 // Expectation is a further check of each order, by a caller who knows what it asked for.
-type Expectation func(*Report, Facts)
+type Expectation func(saga.Facts, saga.Finder)
 
 // Run audits the systems once. expect may be nil.
 func Run(ctx context.Context, systems []*client.System, expect Expectation) (Report, error) {
 	report := NewReport()
 	for _, system := range systems {
+		if err := system.NeedSaga(); err != nil {
+			return report, err
+		}
 		if err := report.audit(ctx, system, expect); err != nil {
 			return report, err
 		}
@@ -27,44 +31,42 @@ func Run(ctx context.Context, systems []*client.System, expect Expectation) (Rep
 	return report, nil
 }
 
-// Await audits until every order is finished, or until patience runs out.
+// Await audits until every order is finished and no message is under way, or until patience runs out.
 func Await(ctx context.Context, systems []*client.System, patience time.Duration, expect Expectation) (Report, error) {
 	deadline := time.Now().Add(patience)
+	unfinished := func(system *client.System) bool {
+		if system.Saga == nil {
+			return false
+		}
+		some, err := saga.FirstUnfinished(ctx, system.DB(saga.Front), 1)
+		return err != nil || len(some) > 0
+	}
 	for {
 		// A whole audit would slow down the very work that it waits for.
-		for time.Now().Before(deadline) && anyUnfinished(ctx, systems) {
+		for time.Now().Before(deadline) && slices.ContainsFunc(systems, unfinished) {
 			if !reconnect.Pause(ctx, 100*time.Millisecond) {
 				break
 			}
 		}
 		report, err := Run(ctx, systems, expect)
-		finished := err == nil && report.Unfinished == 0
-		if finished || time.Now().After(deadline) || !reconnect.Pause(ctx, 200*time.Millisecond) {
+		over := (err == nil && report.Unfinished == 0 && report.UnderWay == 0) || systems[0].Saga == nil
+		if over || time.Now().After(deadline) || !reconnect.Pause(ctx, 200*time.Millisecond) {
 			return report, err
 		}
 	}
 }
 
-func anyUnfinished(ctx context.Context, systems []*client.System) bool {
-	for _, system := range systems {
-		var some bool
-		err := system.DB("orders").QueryRowContext(ctx, `SELECT min(sweep_at) IS NOT NULL FROM orders`).Scan(&some)
-		if err != nil || some {
-			return true
-		}
-	}
-	return false
-}
-
 func (r *Report) audit(ctx context.Context, system *client.System, expect Expectation) error {
-	awaitShelves := reconnect.Ask(ctx, func(ctx context.Context) ([]string, error) { return wrongShelves(ctx, system) })
+	awaitShelves := reconnect.Ask(ctx, func(ctx context.Context) ([]saga.Shelf, error) {
+		return system.Saga.Shelves(ctx, system.DB)
+	})
 	inDoubt := doubts{report: r, system: system}
-	err := scan(ctx, system, nil, func(f Facts) error {
-		if f.Status != "" {
+	err := system.Saga.Scan(ctx, system.DB, nil, func(f saga.Facts) error {
+		if f.Order.Status != "" {
 			r.count(f)
-			r.judge(f)
+			system.Saga.Judge(f, r.About(f))
 			if expect != nil {
-				expect(r, f)
+				expect(f, r.About(f))
 			}
 		}
 		return inDoubt.note(ctx, f)
@@ -72,14 +74,17 @@ func (r *Report) audit(ctx context.Context, system *client.System, expect Expect
 	if err != nil {
 		return err
 	}
-	dead, err := client.InEachOutbox([]*client.System{system}, func(db *sql.DB) (int64, error) {
-		backlog, err := outbox.ReadBacklog(ctx, db)
-		return backlog.DeadLetters, err
-	})
-	r.DeadLetters += dead
-	shelves, shelvesErr := awaitShelves()
-	for _, detail := range shelves {
-		r.Add(WrongStock, "", "%s", detail)
+	shelves, err := awaitShelves()
+	for _, shelf := range shelves {
+		shelf.Judge(r.About(saga.Facts{}))
 	}
-	return errors.Join(err, shelvesErr, inDoubt.settle(ctx))
+	state := status.ReadSystem(ctx, system)
+	for name, svc := range state.Services {
+		r.DeadLetters += svc.DeadLetters
+		if waiting := svc.UnderWay(); waiting > 0 {
+			r.UnderWay += waiting
+			r.UnderWayAt[name] += waiting
+		}
+	}
+	return errors.Join(err, inDoubt.settle(ctx))
 }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/lib/pq"
 
-	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
+	"orderflow/internal/saga"
 )
 
 // chunkSize bounds the ids that wait for a second look, and so the audit's memory.
@@ -25,11 +25,11 @@ type doubts struct {
 }
 
 // note keeps an id if it is in doubt, and looks again once there is a chunk of them.
-func (d *doubts) note(ctx context.Context, f Facts) error {
+func (d *doubts) note(ctx context.Context, f saga.Facts) error {
 	switch {
-	case f.Status == "":
+	case f.Order.Status == "":
 		d.unknown = append(d.unknown, string(f.ID))
-	case !f.finished() && !d.inFlight:
+	case !f.Finished() && f.Awaits == "" && !d.inFlight:
 		d.unfinished = append(d.unfinished, string(f.ID))
 	}
 	switch {
@@ -52,22 +52,21 @@ func (d *doubts) settleUnknown(ctx context.Context) error {
 		return nil
 	}
 	d.unknown = nil
-	return scan(ctx, d.system, ids, func(f Facts) error {
-		if f.Status == "" && (f.ChargedCents != f.RefundedCents || f.Shipped || len(f.Emails) > 0) {
-			d.report.Add(NoSuchOrder, f.ID, "no such order, yet %d cents charged, shipped %t, %s",
-				f.ChargedCents, f.Shipped, term.Count(len(f.Emails), "e-mail"))
+	return d.system.Saga.Scan(ctx, d.system.DB, ids, func(f saga.Facts) error {
+		if f.Order.Status == "" {
+			d.system.Saga.Judge(f, d.report.About(f))
 		}
 		return nil
 	})
 }
 
 func (d *doubts) settleUnfinished(ctx context.Context) error {
-	ids, stuckBefore := d.unfinished, d.report.Counts[Stuck]
+	ids, stuckBefore := d.unfinished, d.report.Counts[saga.Stuck]
 	if len(ids) == 0 {
 		return nil
 	}
 	d.unfinished = nil
 	err := d.report.judgeUnfinished(ctx, d.system, ids)
-	d.inFlight = d.report.Counts[Stuck] == stuckBefore && status.ReadSystem(ctx, d.system).UnderWay() >= chunkSize
+	d.inFlight = d.report.Counts[saga.Stuck] == stuckBefore && status.ReadSystem(ctx, d.system).UnderWay() >= chunkSize
 	return err
 }

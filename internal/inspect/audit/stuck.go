@@ -4,59 +4,44 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lib/pq"
 
-	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
 	"orderflow/internal/inspect/trace"
-	"orderflow/services/orders"
-	"orderflow/shared/events"
+	"orderflow/internal/saga"
 	"orderflow/shared/reconnect"
 )
 
-// lookInterval is far longer than a message spends between a queue and its consumer, where nobody counts it.
 const lookInterval = time.Second
 
-// judgeUnfinished reports the orders that stood still, at the same point, in two looks.
+// judgeUnfinished reports the orders whose traces are stalled, at the same point, in two looks.
 func (r *Report) judgeUnfinished(ctx context.Context, system *client.System, ids pq.StringArray) error {
-	first := standingStill(ctx, system, ids)
+	first := stalled(ctx, system, ids)
 	if len(first) == 0 || !reconnect.Pause(ctx, lookInterval) {
 		return ctx.Err()
 	}
 	ids = slices.Collect(maps.Keys(first))
-	second := standingStill(ctx, system, ids)
-	return scan(ctx, system, ids, func(f Facts) error {
-		if hops, still := second[string(f.ID)]; still && hops == first[string(f.ID)] && !f.finished() {
-			r.Add(Stuck, f.ID, "%s with %s, and nothing of it is in an outbox, queued or dead",
-				f.Status, term.Count(len(f.Emails), "e-mail"))
+	second := stalled(ctx, system, ids)
+	return system.Saga.Scan(ctx, system.DB, ids, func(f saga.Facts) error {
+		id := string(f.ID)
+		if t := second[id]; t != nil && slices.Equal(t.Waiting, first[id].Waiting) && !f.Finished() {
+			r.About(f)(saga.Stuck, "%s. %s", f.Order.Status, strings.Join(t.Waiting, " "))
 		}
 		return nil
 	})
 }
 
-// standingStill returns the orders with nothing under way, each with the number of its transactions so far.
-func standingStill(ctx context.Context, system *client.System, ids []string) map[string]int {
+func stalled(ctx context.Context, system *client.System, ids []string) map[string]*trace.Trace {
 	state := status.ReadSystem(ctx, system)
-	still := map[string]int{}
+	found := map[string]*trace.Trace{}
 	for _, id := range ids {
-		t := trace.ReadRows(ctx, system, orders.Order{ID: events.OrderID(id)})
-		hops := t.Hops()
-		moving := slices.ContainsFunc(hops, func(hop trace.Hop) bool {
-			if hop.Event.Outbox.State != trace.Done {
-				return true
-			}
-			if hop.Delivery == nil || hop.Delivery.State == trace.Done {
-				return false
-			}
-			// Published, not handled, and its consumer has nothing to do: the broker lost it.
-			return hop.Delivery.State != trace.Queued || !state.Services[hop.Delivery.Service].Idle()
-		})
-		if !moving && len(t.Unreadable) == 0 && !system.WorkflowRunning(ctx, t.Order.ID) {
-			still[id] = len(slices.DeleteFunc(hops, func(hop trace.Hop) bool { return hop.At.IsZero() }))
+		if t, err := trace.Look(ctx, system, id, state); err == nil && t.Stalled {
+			found[id] = t
 		}
 	}
-	return still
+	return found
 }

@@ -19,11 +19,15 @@ const callTimeout = 10 * time.Second
 
 // Call sends a request to a part, trying its replicas in turn until one answers.
 func Call[T any](ctx context.Context, s *System, part string, request httpapi.Request) (answer T, err error) {
+	if err := s.NeedSaga(); err != nil {
+		return answer, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	urls, first := s.Parts[part].URLs, int(s.nextReplica.Add(1))
 	for i := range urls {
-		answer, err = httpapi.Call[T](ctx, httpapi.Client{URL: urls[(first+i)%len(urls)], Token: s.token}, request)
+		replica := httpapi.Client{URL: urls[(first+i)%len(urls)], Token: s.stack.AdminToken}
+		answer, err = httpapi.Call[T](ctx, replica, request)
 		if !Unreachable(err) {
 			return answer, err
 		}
@@ -65,10 +69,21 @@ func (s *System) Supply(ctx context.Context, sku string, priceCents, available i
 	_, productErr := Call[product](ctx, s, "orders", httpapi.Request{
 		Method: http.MethodPut, Path: "/products/" + url.PathEscape(sku), Body: product{sku, priceCents},
 	})
-	_, stockErr := Call[stock](ctx, s, "fulfillment", httpapi.Request{
+	_, stockErr := Call[stock](ctx, s, s.Saga.Stockroom, httpapi.Request{
 		Method: http.MethodPut, Path: "/stock/" + url.PathEscape(sku), Body: stock{available},
 	})
 	return errors.Join(productErr, stockErr)
+}
+
+// Nudge gives an order the answer from outside that it awaits.
+func (s *System) Nudge(ctx context.Context, id events.OrderID) error {
+	nudge := s.Saga.Nudge
+	if nudge == nil {
+		return httpapi.Refuse(http.StatusNotFound, "in this saga an order waits for nothing from outside")
+	}
+	request := httpapi.Request{Method: http.MethodPost, Path: fmt.Sprintf(nudge.Path, id)}
+	_, err := Call[struct{}](ctx, s, nudge.Part, request)
+	return err
 }
 
 // RepairRefunds ends the failures that tok_refund_fails began.

@@ -14,10 +14,11 @@ import (
 
 	"github.com/lib/pq"
 
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/styles"
 	"orderflow/shared/failure"
 	"orderflow/shared/httpapi"
+	"orderflow/shared/postgres"
 )
 
 // Stack is a handle on a running stack.
@@ -55,7 +56,7 @@ func Connect(m manifest.Manifest) (*Stack, error) {
 		s.Systems = append(s.Systems, system)
 	}
 	if len(s.Systems) == 0 {
-		return nil, errors.New("the stack's manifest lists no style")
+		return nil, errors.New("the stack's manifest lists no services")
 	}
 	return s, nil
 }
@@ -68,7 +69,7 @@ func (s *Stack) Close() {
 }
 
 // Select returns the system of one style, or all if style is empty.
-func (s *Stack) Select(style styles.Style) ([]*System, error) {
+func (s *Stack) Select(style saga.Style) ([]*System, error) {
 	if style == "" {
 		return s.Systems, nil
 	}
@@ -106,13 +107,12 @@ func (s *Stack) supervisor() httpapi.Client {
 }
 
 // Unreachable says whether err means that a part gave no answer.
-func Unreachable(err error) bool { return err != nil && failure.KindOf(err) == failure.Outage }
+func Unreachable(err error) bool {
+	return failure.KindOf(err) == failure.Outage || errors.Is(err, context.DeadlineExceeded)
+}
 
 // NeverStarted says whether err comes from a service that has yet to create its tables.
-func NeverStarted(err error) bool {
-	refusal, ok := errors.AsType[*pq.Error](err)
-	return ok && refusal.Code.Name() == "undefined_table"
-}
+func NeverStarted(err error) bool { return postgres.Is(err, "undefined_table") }
 
 // Explain says what to do about a part that gave no answer, or that has no TLS.
 func Explain(err error) error {

@@ -12,40 +12,49 @@ import (
 	"unicode/utf8"
 
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
+	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 )
 
+// The sides on which a message can fail: a service's own event, or one that it received.
+const (
+	Publish = "publish"
+	Handle  = "handle"
+)
+
 // Letter is a message that needs an operator.
 type Letter struct {
-	ID      string       `json:"id"`
-	Style   styles.Style `json:"style"`
-	Service string       `json:"service"`
-	// Side is "handle" for a message that the service received, and "publish" for its own event.
-	Side     string    `json:"side"`
-	Type     string    `json:"type"`
-	EventID  string    `json:"event_id"`
+	ID      string     `json:"id"`
+	Style   saga.Style `json:"style"`
+	Service string     `json:"service"`
+	Side    string     `json:"side"`
+	Type    string     `json:"type"`
+	EventID string     `json:"event_id"`
+	Subject string     `json:"subject"`
+	// OrderID is the Subject, in a system of orders.
 	OrderID  string    `json:"order_id"`
 	Error    string    `json:"error"`
 	Attempts int       `json:"attempts"`
 	DeadAt   time.Time `json:"dead_at,omitzero"`
-	// Raw is the message's bytes, and Body the same as text if it is text. Only Find fills them.
+	// Raw is the message's bytes, less any payment token, and Body the same if it is text. Only Find fills them.
 	Raw  []byte `json:"raw,omitempty"`
 	Body string `json:"body,omitempty"`
 
 	system *client.System
 	seq    int64
+	head   events.Head
 }
 
 // ID names the dead letter in an outbox row, such as billing-12 or temporal.billing-12.
-func ID(style styles.Style, service string, seq int64) string {
+func ID(style saga.Style, service string, seq int64) string {
 	return prefix(style, service) + strconv.FormatInt(seq, 10)
 }
 
-func prefix(style styles.Style, service string) string {
-	if style == styles.Choreography {
+func prefix(style saga.Style, service string) string {
+	if style == saga.Choreography {
 		return service + "-"
 	}
 	return string(style) + "." + service + "-"
@@ -54,11 +63,11 @@ func prefix(style styles.Style, service string) string {
 func read(ctx context.Context, system *client.System, service, body, where string, arg int64) ([]Letter, error) {
 	fields := func(l *Letter) []any {
 		return []any{
-			&l.seq, &l.Side, &l.Type, &l.EventID, &l.OrderID, &l.Error, &l.Attempts, postgres.AsJSON(&l.DeadAt), &l.Raw,
+			&l.seq, &l.Side, &l.Type, &l.EventID, &l.Subject, &l.Error, &l.Attempts, postgres.AsJSON(&l.DeadAt), &l.Raw,
 		}
 	}
 	letters, err := postgres.All(ctx, system.DB(service), fields, `
-		SELECT seq, CASE WHEN received IS NULL THEN 'publish' ELSE 'handle' END, type, event_id, aggregate,
+		SELECT seq, CASE WHEN received IS NULL THEN '`+Publish+`' ELSE '`+Handle+`' END, type, event_id, aggregate,
 			last_error, attempts, to_json(dead_at), `+body+` FROM outbox WHERE `+where, arg)
 	if client.NeverStarted(err) {
 		return nil, nil
@@ -66,17 +75,28 @@ func read(ctx context.Context, system *client.System, service, body, where strin
 	for i := range letters {
 		l := &letters[i]
 		l.ID, l.Style, l.Service, l.system = ID(system.Style, service, l.seq), system.Style, service, system
+		if system.Saga != nil {
+			l.OrderID = l.Subject
+		}
 	}
 	return letters, err
 }
 
 // List returns the oldest dead letters, up to limit for each service.
 func List(ctx context.Context, systems []*client.System, limit int64) ([]Letter, error) {
+	return list(ctx, systems, `dead_at IS NOT NULL ORDER BY seq LIMIT $1`, limit)
+}
+
+// Retrying returns the messages that have failed and will be tried again, replayed ones among them.
+func Retrying(ctx context.Context, systems []*client.System, limit int64) ([]Letter, error) {
+	return list(ctx, systems, `published_at IS NULL AND dead_at IS NULL AND failures > 0 ORDER BY seq LIMIT $1`, limit)
+}
+
+func list(ctx context.Context, systems []*client.System, where string, limit int64) ([]Letter, error) {
 	all := []Letter{}
 	for _, system := range systems {
-		for _, svc := range system.Topology.Services {
-			const oldest = `dead_at IS NOT NULL ORDER BY seq LIMIT $1`
-			letters, err := read(ctx, system, svc.Name, `NULL::bytea`, oldest, limit)
+		for _, svc := range system.Topology().Services {
+			letters, err := read(ctx, system, svc.Name, `NULL::bytea`, where, limit)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", svc.Name, err)
 			}
@@ -89,7 +109,7 @@ func List(ctx context.Context, systems []*client.System, limit int64) ([]Letter,
 // Find returns a dead letter with its bytes. One that has been replayed has no DeadAt.
 func Find(ctx context.Context, systems []*client.System, id string) (Letter, error) {
 	for _, system := range systems {
-		for _, svc := range system.Topology.Services {
+		for _, svc := range system.Topology().Services {
 			number, ours := strings.CutPrefix(httpapi.Fold(id), prefix(system.Style, svc.Name))
 			seq, err := strconv.ParseInt(number, 10, 64)
 			if !ours || err != nil {
@@ -100,6 +120,8 @@ func Find(ctx context.Context, systems []*client.System, id string) (Letter, err
 				return Letter{}, err
 			}
 			for _, letter := range found {
+				envelope, _ := events.Open(letter.Raw)
+				letter.head, letter.Raw = envelope.Head, WithoutSecrets(letter.Raw)
 				if utf8.Valid(letter.Raw) {
 					letter.Body = string(letter.Raw)
 				}
@@ -122,12 +144,22 @@ func ReplayAll(ctx context.Context, systems []*client.System) (int64, error) {
 	return client.InEachOutbox(systems, func(db *sql.DB) (int64, error) { return outbox.Replay(ctx, db, 0) })
 }
 
-// Cause is the error without the order's id, so that like failures read alike.
+// ReplayLike replays every dead letter of the same service, side and Cause, and returns how many.
+func (l Letter) ReplayLike(ctx context.Context) (int64, error) {
+	db := l.system.DB(l.Service)
+	defer outbox.Notify(ctx, db)
+	return postgres.Changed(db.ExecContext(ctx, outbox.Revive+`
+		AND (received IS NULL) = $1 AND replace(last_error, aggregate, $2) = $3`, l.Side == Publish, itsSubject, l.Cause()))
+}
+
+const itsSubject = "(its id)"
+
+// Cause is the error without the subject, so that like failures read alike.
 func (l Letter) Cause() string {
-	if l.OrderID == "" {
+	if l.Subject == "" {
 		return l.Error
 	}
-	return strings.ReplaceAll(l.Error, l.OrderID, "(its order)")
+	return strings.ReplaceAll(l.Error, l.Subject, itsSubject)
 }
 
 // Printable is the body if it is text, and otherwise its bytes with escapes.
@@ -136,21 +168,4 @@ func (l Letter) Printable() string {
 		return l.Body
 	}
 	return strconv.Quote(string(l.Raw))
-}
-
-// Discard deletes the message. If its order may still need it, that takes force.
-func (l Letter) Discard(ctx context.Context, force bool) error {
-	if l.DeadAt.IsZero() {
-		return httpapi.Refuse(http.StatusConflict, "%s has been replayed, and is a dead letter no more", l.ID)
-	}
-	if id, notAnOrder := httpapi.OrderID("subject", l.OrderID); notAnOrder == nil && !force {
-		order, err := l.system.Order(ctx, id)
-		if err == nil && (!order.Status.Final() || l.Service == "notifications") {
-			return httpapi.Refuse(http.StatusConflict, "order %s (%s) may need this message to finish or to get "+
-				"its e-mail: replay it, or discard it with --force", id, order.Status)
-		} else if err != nil && !httpapi.HasStatus(err, http.StatusNotFound) {
-			return err
-		}
-	}
-	return outbox.Discard(ctx, l.system.DB(l.Service), l.seq)
 }

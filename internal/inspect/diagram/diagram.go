@@ -1,4 +1,4 @@
-// Package diagram draws an order's trace as a sequence diagram, with each transaction as a box.
+// Package diagram draws steps as a sequence diagram, with each transaction as a box.
 package diagram
 
 import (
@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"orderflow/internal/inspect/trace"
 )
@@ -21,9 +22,19 @@ var source string
 var drawing = template.Must(template.New("").Parse(source))
 
 const (
-	laneWidth, rowHeight, headHeight = 164, 80, 44
-	boxReach                         = 76
+	laneWidth, rowHeight, headHeight = 164, 96, 44
+	boxReach                         = 78
+	lineLength, maxLines             = 27, 3
 )
+
+// Drawing is what to draw.
+type Drawing struct {
+	Lanes []string
+	// Steps has one entry for each row. A nil one leaves its row empty.
+	Steps []*trace.Step
+	// Extra marks the steps that another drawing beside this one lacks.
+	Extra map[*trace.Step]bool
+}
 
 type lane struct {
 	Name string
@@ -31,45 +42,39 @@ type lane struct {
 }
 
 type row struct {
-	Step, X, Y int
+	*trace.Step
+	X, Y int
 	// The arrow runs from ArrowFrom to ArrowTo, relative to X. Direction is 0 if there is none.
 	ArrowFrom, ArrowTo, Direction int
-	Label, Name                   string
-	Notes                         []string
-	State                         trace.State
-	Inbox, Outbox, Compensation   bool
+	Lines                         []string
+	Below                         string
+	Extra                         bool
 }
 
-// Sequence draws a trace. Each transaction is a group whose data-step is its number in t.Hops(), from 1.
-func Sequence(t *trace.Trace) template.HTML {
-	var lanes []lane
-	for i, svc := range t.Style.Declarations().Services {
-		lanes = append(lanes, lane{svc.Name, i*laneWidth + laneWidth/2})
+// Sequence draws a trace.
+func Sequence(t *trace.Trace) template.HTML { return Drawing{Lanes: t.Lanes, Steps: t.Steps}.SVG() }
+
+// SVG draws each step as a group whose data-step is its Key.
+func (d Drawing) SVG() template.HTML {
+	lanes := make([]lane, len(d.Lanes))
+	for i, name := range d.Lanes {
+		lanes[i] = lane{name, i*laneWidth + laneWidth/2}
 	}
 	xOf := func(service string) int { // what comes from outside enters at the left edge
-		if i := slices.IndexFunc(lanes, func(l lane) bool { return l.Name == service }); i >= 0 {
+		if i := slices.Index(d.Lanes, service); i >= 0 {
 			return lanes[i].X
 		}
 		return 0
 	}
 	var rows []row
-	for i, hop := range t.Hops() {
-		r := row{
-			Step:         i + 1,
-			X:            max(xOf(hop.Event.Service), lanes[0].X),
-			Y:            headHeight + i*rowHeight,
-			State:        trace.Done,
-			Compensation: hop.Compensates(),
+	for i, step := range d.Steps {
+		if step == nil {
+			continue
 		}
-		if d := hop.Delivery; d == nil {
-			r.Name, r.Notes = hop.Event.Type, hop.Event.Notes()
-			r.Outbox = true
-		} else {
-			r.X, r.State = xOf(d.Service), d.State
-			r.Label, r.Name, r.Notes = hop.Event.Type, d.Handler, d.Notes()
-			r.Inbox, r.Outbox = true, len(d.Emitted) > 0
-			r.ArrowFrom = xOf(hop.Event.Service) - xOf(d.Service)
-			r.Direction = 1
+		r := row{Step: step, X: xOf(step.Service), Y: headHeight + i*rowHeight, Lines: wrap(step.Words())}
+		r.Extra, r.Below = d.Extra[step], strings.Join(step.Notes, ", ")
+		if step.Heard != "" && step.From != step.Service {
+			r.ArrowFrom, r.Direction = xOf(step.From)-r.X, 1
 			if r.ArrowFrom > 0 {
 				r.Direction = -1
 			}
@@ -82,6 +87,27 @@ func Sequence(t *trace.Trace) template.HTML {
 		Width, Height int
 		Lanes         []lane
 		Rows          []row
-	}{len(lanes) * laneWidth, headHeight + len(rows)*rowHeight, lanes, rows})
+	}{len(lanes) * laneWidth, headHeight + len(d.Steps)*rowHeight, lanes, rows})
 	return template.HTML(svg.String()) //nolint:gosec // the template escaped it
+}
+
+// wrap breaks text into lines that fit a box, and ends with … where some is left out.
+func wrap(text string) []string {
+	lines := []string{""}
+	for word := range strings.FieldsSeq(text) {
+		last := &lines[len(lines)-1]
+		if utf8.RuneCountInString(word) > lineLength {
+			word = string([]rune(word)[:lineLength-1]) + "…"
+		}
+		switch joined := strings.TrimSpace(*last + " " + word); {
+		case utf8.RuneCountInString(joined) <= lineLength:
+			*last = joined
+		case len(lines) < maxLines:
+			lines = append(lines, word)
+		default:
+			*last += "…"
+			return lines
+		}
+	}
+	return lines
 }

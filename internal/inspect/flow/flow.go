@@ -23,18 +23,19 @@ type Reaction struct {
 func Reactions(topology service.Topology) (all []Reaction) {
 	for _, svc := range topology.Services {
 		for _, trigger := range svc.Triggers {
-			all = append(all, Reaction{Service: svc.Name, To: trigger.Name, Emits: types(trigger.Emits)})
+			all = append(all, Reaction{Service: svc.Name, To: trigger.Name, Emits: Types(trigger.Emits)})
 		}
 		for _, handler := range svc.Handlers {
 			all = append(all, Reaction{
-				Service: svc.Name, To: handler.Consumes.Type(), Handler: handler.Name, Emits: types(handler.Emits),
+				Service: svc.Name, To: handler.Consumes.Type(), Handler: handler.Name, Emits: Types(handler.Emits),
 			})
 		}
 	}
 	return all
 }
 
-func types(emitted []events.Event) []string {
+// Types returns the events' types.
+func Types(emitted []events.Event) []string {
 	names := make([]string, len(emitted))
 	for i, event := range emitted {
 		names[i] = event.Type()

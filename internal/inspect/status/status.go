@@ -2,13 +2,14 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/styles"
 	"orderflow/shared/outbox"
 	"orderflow/shared/reconnect"
 	"orderflow/shared/runner"
@@ -18,10 +19,10 @@ const patience = 2500 * time.Millisecond
 
 // Stack is the state of a whole stack.
 type Stack struct {
-	Ready       bool                     `json:"ready"`
-	ConsoleURL  string                   `json:"console_url"`
-	PostgresURL string                   `json:"postgres_url"`
-	Styles      map[styles.Style]*System `json:"styles"`
+	Ready       bool                   `json:"ready"`
+	ConsoleURL  string                 `json:"console_url"`
+	PostgresURL string                 `json:"postgres_url"`
+	Styles      map[saga.Style]*System `json:"styles"`
 	// Processes is empty unless the stack is a local one.
 	Processes []manifest.Process `json:"processes"`
 }
@@ -35,6 +36,10 @@ type System struct {
 	Services   map[string]*Service `json:"services"`
 	// Servers says whether each part that is no service is up.
 	Servers map[string]bool `json:"servers"`
+	// Unfinished is nil if there are no orders to count, or their database did not answer.
+	Unfinished *saga.Unfinished `json:"unfinished_orders,omitempty"`
+	// Order lists the services as their topology does.
+	Order []string `json:"-"`
 }
 
 // Service is the state of one service, over all its replicas.
@@ -51,11 +56,18 @@ type Service struct {
 	Queued   int64 `json:"queued"`
 	InFlight int64 `json:"in_flight"`
 
-	backlogKnown bool
+	// Trouble is what the service says that an operator must mend.
+	Trouble string `json:"trouble,omitempty"`
+	// BacklogKnown and QueueKnown are false where a figure above could not be read, and is zero for that reason.
+	BacklogKnown bool `json:"backlog_known"`
+	QueueKnown   bool `json:"queue_known"`
 }
 
 // Idle says that the service is consuming, and has nothing to consume.
 func (s *Service) Idle() bool { return s.Ready && s.Queued == 0 && s.InFlight == 0 }
+
+// UnderWay counts the service's messages that will move without an operator.
+func (s *Service) UnderWay() int64 { return s.Pending + s.Retrying + s.Queued + s.InFlight }
 
 // Idle says that nothing is due anywhere.
 func (s *System) Idle() bool {
@@ -70,7 +82,7 @@ func (s *System) Idle() bool {
 // UnderWay counts the messages that will move without an operator.
 func (s *System) UnderWay() (messages int64) {
 	for _, svc := range s.Services {
-		messages += svc.Pending + svc.Retrying + svc.Queued + svc.InFlight
+		messages += svc.UnderWay()
 	}
 	return messages
 }
@@ -81,7 +93,7 @@ func Read(ctx context.Context, stack *client.Stack, systems []*client.System) St
 		Ready:       true,
 		ConsoleURL:  stack.Manifest.ConsoleURL,
 		PostgresURL: stack.Manifest.PostgresURL,
-		Styles:      map[styles.Style]*System{},
+		Styles:      map[saga.Style]*System{},
 	}
 	read := make([]*System, len(systems))
 	var asking sync.WaitGroup
@@ -95,8 +107,6 @@ func Read(ctx context.Context, stack *client.Stack, systems []*client.System) St
 		state.Ready = state.Ready && read[i].Ready
 		if urls := stack.Manifest.AMQPURLs; len(urls) > 0 {
 			read[i].AMQPURL = urls[0]
-		} else {
-			delete(read[i].Servers, manifest.Broker)
 		}
 		for _, process := range state.Processes {
 			svc := read[i].Services[process.Name]
@@ -110,69 +120,88 @@ func Read(ctx context.Context, stack *client.Stack, systems []*client.System) St
 
 // ReadSystem is Read for one style.
 func ReadSystem(ctx context.Context, system *client.System) *System {
+	topology := system.Topology()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	gatewayURL := system.Parts[manifest.Gateway].URLs[0]
-	depths := reconnect.Ask(ctx, system.Transport.Depths)
-	gateway := probe(ctx, gatewayURL)
+	depths := reconnect.Ask(ctx, system.Depths)
 	state := &System{
-		Exchange:   system.Topology.Exchange,
-		GatewayURL: gatewayURL,
-		Services:   map[string]*Service{},
-		Servers:    map[string]bool{manifest.Postgres: true},
+		Exchange: topology.Exchange, Services: map[string]*Service{}, Servers: map[string]bool{manifest.Postgres: true},
 	}
-
 	var answers []func()
-	for _, declared := range system.Topology.Services {
-		part := system.Parts[declared.Name]
-		svc := &Service{
-			URL:         part.URLs[0],
-			URLs:        part.URLs,
-			DatabaseURL: part.DatabaseURL,
-			Ready:       true,
-			PIDs:        []int{},
-			Queues:      []string{system.Topology.Queue(declared.Name)},
-		}
-		state.Services[declared.Name] = svc
-		backlog := reconnect.Ask(ctx, func(ctx context.Context) (outbox.Backlog, error) {
-			return outbox.ReadBacklog(ctx, system.DB(declared.Name))
-		})
-		answers = append(answers, func() {
-			var err error
-			svc.Backlog, err = backlog()
-			svc.backlogKnown = err == nil
-			state.Servers[manifest.Postgres] = state.Servers[manifest.Postgres] && !client.Unreachable(err)
-		})
-		for _, url := range part.URLs {
-			replica := probe(ctx, url)
-			answers = append(answers, func() {
-				readiness, err := replica()
-				svc.Up = svc.Up || !client.Unreachable(err)
-				svc.Ready = svc.Ready && readiness.Ready && readiness.Connected
-				svc.InFlight += readiness.InFlight
-			})
-		}
+	for _, declared := range topology.Services {
+		state.Order = append(state.Order, declared.Name)
+		answers = append(answers, state.askService(ctx, system, declared.Name, topology.Queue(declared.Name)))
 	}
-	if system.Style == styles.Temporal {
-		state.Servers[manifest.Temporal] = system.TemporalUp(ctx)
+	if system.Saga != nil {
+		answers = append(answers, state.askSaga(ctx, system))
 	}
 	for _, collect := range answers {
 		collect()
 	}
-	queued, brokerErr := depths()
-	_, gatewayErr := gateway()
-	state.Servers[manifest.Broker], state.Servers[manifest.Gateway] = brokerErr == nil, gatewayErr == nil
+	queued, queuesErr := depths()
+	if system.HasBroker() {
+		state.Servers[manifest.Broker] = queuesErr == nil
+	}
 
 	state.Ready = true
 	for name, svc := range state.Services {
-		svc.Queued = queued[name]
-		svc.Ready = svc.Ready && brokerErr == nil
+		svc.Queued, svc.QueueKnown = queued[name]
+		svc.QueueKnown = svc.QueueKnown || (queuesErr == nil && !system.HasBroker())
+		svc.Ready = svc.Ready && queuesErr == nil
 		state.Ready = state.Ready && svc.Ready
 	}
 	for _, up := range state.Servers {
 		state.Ready = state.Ready && up
 	}
 	return state
+}
+
+// askService starts the questions about one service, and returns the wait for their answers.
+func (s *System) askService(ctx context.Context, system *client.System, name, queue string) (collect func()) {
+	part := system.Parts[name]
+	svc := &Service{
+		URL: part.URLs[0], URLs: part.URLs, DatabaseURL: part.DatabaseURL, Ready: true, PIDs: []int{},
+		Queues: []string{queue},
+	}
+	s.Services[name] = svc
+	backlog := reconnect.Ask(ctx, func(ctx context.Context) (outbox.Backlog, error) {
+		return outbox.ReadBacklog(ctx, system.DB(name))
+	})
+	var replicas []func() (runner.Readiness, error)
+	for _, url := range part.URLs {
+		replicas = append(replicas, probe(ctx, url))
+	}
+	return func() {
+		var err error
+		svc.Backlog, err = backlog()
+		svc.BacklogKnown = err == nil
+		s.Servers[manifest.Postgres] = s.Servers[manifest.Postgres] && !client.Unreachable(err)
+		for _, replica := range replicas {
+			readiness, err := replica()
+			svc.Up = svc.Up || !client.Unreachable(err)
+			svc.Ready = svc.Ready && readiness.Ready && readiness.Connected
+			svc.InFlight += readiness.InFlight
+			svc.Trouble = cmp.Or(svc.Trouble, readiness.Trouble)
+		}
+	}
+}
+
+func (s *System) askSaga(ctx context.Context, system *client.System) (collect func()) {
+	s.GatewayURL = system.Parts[saga.Gateway].URLs[0]
+	gateway := probe(ctx, s.GatewayURL)
+	unfinished := reconnect.Ask(ctx, func(ctx context.Context) (saga.Unfinished, error) {
+		return saga.CountUnfinished(ctx, system.DB(saga.Front), "")
+	})
+	return func() {
+		_, err := gateway()
+		s.Servers[saga.Gateway] = err == nil
+		if counted, err := unfinished(); err == nil {
+			s.Unfinished = &counted
+		}
+		if system.Style == saga.Temporal {
+			s.Servers[manifest.Temporal] = system.TemporalUp(ctx)
+		}
+	}
 }
 
 func probe(ctx context.Context, url string) func() (runner.Readiness, error) {

@@ -16,15 +16,11 @@ func (s Stack) Write(out io.Writer) {
 	for _, style := range slices.Sorted(maps.Keys(s.Styles)) {
 		system := s.Styles[style]
 		rows := [][]string{{string(style), "state", "outbox", "oldest", "queued", "retrying", "dead", "url"}}
-		var dead []string
-		for _, declared := range style.Declarations().Services {
-			svc := system.Services[declared.Name]
-			rows = append(rows, system.row(declared.Name))
-			if svc.DeadLetters > 0 {
-				dead = append(dead, fmt.Sprintf("%s has %s. An operator must act: "+
-					"see `orderflow dlq list`, mend the cause, then `orderflow dlq replay`.",
-					declared.Name, term.Count(svc.DeadLetters, "dead letter")))
-			}
+		if system.GatewayURL == "" { // it is no saga, and so has no style
+			rows[0][0] = system.Exchange
+		}
+		for _, name := range system.Order {
+			rows = append(rows, system.row(name))
 		}
 		for _, name := range slices.Sorted(maps.Keys(system.Servers)) {
 			state := "DOWN"
@@ -38,8 +34,8 @@ func (s Stack) Write(out io.Writer) {
 			rows = append(rows, row)
 		}
 		term.Table(out, rows...)
-		for _, line := range dead {
-			fmt.Fprintln(out, term.Warn(line))
+		for _, line := range system.Notes() {
+			fmt.Fprintln(out, term.Warn(term.Clean(line)))
 		}
 		fmt.Fprintln(out)
 	}
@@ -48,18 +44,47 @@ func (s Stack) Write(out io.Writer) {
 	}
 }
 
+// Notes say why work is waiting, and what to do.
+func (s *System) Notes() (notes []string) {
+	for _, name := range s.Order {
+		svc := s.Services[name]
+		if svc.Trouble != "" {
+			notes = append(notes, fmt.Sprintf("%s: %s.", name, svc.Trouble))
+		}
+		if svc.Retrying > 0 {
+			notes = append(notes, fmt.Sprintf("%s will retry %s. One failed with: %s.",
+				name, term.Count(svc.Retrying, "message"), svc.RetryCause))
+		}
+		if svc.DeadLetters > 0 {
+			notes = append(notes, fmt.Sprintf("%s has %s. An operator must act: "+
+				"see `orderflow dlq list`, mend the cause, then `orderflow dlq replay`.",
+				name, term.Count(svc.DeadLetters, "dead letter")))
+		}
+	}
+	if u := s.Unfinished; u != nil && u.Count > 0 && u.OldestSeconds > 1 {
+		note := fmt.Sprintf("%s, the oldest for %s.", term.Count(u.Count, "unfinished order"), seconds(u.OldestSeconds))
+		if s.Idle() && s.UnderWay() == 0 {
+			note += " No message is under way: `orderflow audit` says whether any is stuck, and what to do."
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+func seconds(n float64) string { return term.Duration(time.Duration(n * float64(time.Second))) }
+
 // row shows what cannot be read as a question mark, not as zero.
 func (s *System) row(name string) []string {
 	svc := s.Services[name]
 	pending, oldest, queued, retrying, dead := "?", "?", "?", "?", "?"
-	if svc.backlogKnown {
+	if svc.BacklogKnown {
 		pending, oldest = fmt.Sprint(svc.Pending), "-"
 		retrying, dead = fmt.Sprint(svc.Retrying), fmt.Sprint(svc.DeadLetters)
 	}
 	if svc.Pending > 0 {
-		oldest = term.Duration(time.Duration(svc.OldestPendingSeconds * float64(time.Second)))
+		oldest = seconds(svc.OldestPendingSeconds)
 	}
-	if up, exists := s.Servers[manifest.Broker]; up || (!exists && svc.backlogKnown) {
+	if svc.QueueKnown {
 		queued = fmt.Sprint(svc.Queued + svc.InFlight)
 	}
 	return []string{"  " + name, svc.State(), pending, oldest, queued, retrying, dead, svc.URL}

@@ -1,116 +1,145 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"orderflow/internal/cli/term"
+	"orderflow/internal/saga"
 )
 
-const notesColumn = 62
-
-// Summary is the order's status, with its reason and how long it took.
+// Summary is the order's status, with its reason and how long it took, or else the number of steps.
 func (t *Trace) Summary() string {
-	summary := string(t.Order.Status)
-	if t.Order.Reason != "" {
-		summary += " (" + string(t.Order.Reason) + ")"
+	switch {
+	case t.Order == nil:
+		return term.Count(len(t.Steps), "step")
+	case t.Order.FinishedAt != nil:
+		return t.Order.Progress.String() + " in " + term.Duration(t.Order.FinishedAt.Sub(t.Order.CreatedAt))
 	}
-	if t.Order.FinishedAt != nil {
-		summary += " in " + term.Duration(t.Order.FinishedAt.Sub(t.Order.CreatedAt))
-	}
-	return summary
+	return t.Order.Progress.String()
 }
 
-// Write prints the tree, one transaction a line, each line beginning with indent.
-func (t *Trace) Write(out io.Writer, indent string) {
-	line := func(branch, service, rest string, notes []string) {
-		service, rest = term.Clean(service), term.Clean(rest)
-		gap := strings.Repeat(" ", max(1, notesColumn-utf8.RuneCountInString(branch+service+rest)))
-		fmt.Fprintln(out, indent+term.Faint(branch)+term.Name(service)+rest+gap+term.Faint(strings.Join(notes, ", ")))
+var awaited = map[State]string{
+	Pending:   "not committed: its message has not left the outbox",
+	Queued:    "not committed: its message has been published",
+	Retrying:  "not committed: it failed, and will be tried again",
+	Dead:      "not committed: its message is a DEAD LETTER",
+	Discarded: "not committed: its message was discarded",
+}
+
+// Words is what the step did, or why nothing can be said.
+func (s *Step) Words() string {
+	switch {
+	case s.State != Done:
+		return awaited[s.State]
+	case s.Ignored:
+		return "ignored: " + s.Did
+	case s.Handler == "workflow" && s.Delivery == nil:
+		return "chose the next step; its history is in Temporal"
 	}
-	var deliveries func(event *Event, stem string)
-	deliveries = func(event *Event, stem string) {
-		for i, d := range event.Deliveries {
-			branch, below := "├ ", "│ "
-			if i == len(event.Deliveries)-1 {
-				branch, below = "└ ", "  "
-			}
-			if len(d.Emitted) == 0 {
-				line(stem+branch, d.Service, " "+d.Handler, d.Notes())
-			}
-			for _, emitted := range d.Emitted {
-				line(stem+branch, d.Service, " "+d.Handler+" → "+emitted.Type, append(d.Notes(), emitted.Notes()...))
-				deliveries(emitted, stem+below)
-			}
+	return cmp.Or(s.Did, "what it changed was not recorded")
+}
+
+// Trigger is what began the step.
+func (s *Step) Trigger() string { return cmp.Or(s.Heard, s.Handler, "(its trigger was not recorded)") }
+
+// Since is the time from the first step to this one, where both are known.
+func (t *Trace) Since(s *Step) string {
+	if s.At.IsZero() || t.Steps[0].At.IsZero() {
+		return ""
+	}
+	return term.Duration(max(s.At.Sub(t.Steps[0].At), 0))
+}
+
+// Money is what the gateway's ledger has for the order.
+func (t *Trace) Money() string {
+	for _, held := range t.State {
+		if held.Part == saga.Gateway {
+			return held.Holds
 		}
 	}
-	for _, root := range t.Events {
-		line("", root.Service, " → "+root.Type, root.Notes())
-		deliveries(root, "")
+	return ""
+}
+
+// WriteSteps prints the timeline. Each line begins with indent.
+func (t *Trace) WriteSteps(out io.Writer, indent string) {
+	for _, s := range t.Steps {
+		s.Write(out, indent+term.Faint(fmt.Sprintf("%2d %8s  ", s.Number, t.Since(s))), len(indent)+13)
 	}
-	if len(t.Events) == 0 {
-		fmt.Fprintln(out, indent+"Its events are older than the retention, and have been pruned.")
+	if len(t.Steps) == 0 {
+		fmt.Fprintln(out, indent+"No service has an event of it. Events are pruned after --retention.")
+	}
+}
+
+// Write prints the timeline, what each part holds, and what waits.
+func (t *Trace) Write(out io.Writer) {
+	t.WriteSteps(out, "")
+	for i, held := range t.State {
+		label := ""
+		if i == 0 {
+			label = "now"
+		}
+		fmt.Fprintf(out, "%11s  %s %s\n", label, term.Name(fmt.Sprintf("%-14s", held.Part)), term.Clean(held.Holds))
 	}
 	for _, reason := range t.Waiting {
-		fmt.Fprintln(out, indent+term.Warn(term.Clean(reason)))
+		fmt.Fprintln(out, term.Warn(term.Clean(reason)))
 	}
 }
 
-// Notes say what happened to the event in its outbox.
-func (e *Event) Notes() []string { return e.Outbox.notes("outbox", "in the outbox") }
-
-// Notes say what happened to the delivery.
-func (d *Delivery) Notes() []string {
-	notes := d.notes("handled", "not sent yet")
-	if d.Duplicates > 0 {
-		notes = append(notes, term.Count(d.Duplicates, "duplicate")+" dropped")
+// Write prints the step in two lines: after lead, what came in and went out, and then its words.
+func (s *Step) Write(out io.Writer, lead string, leadWidth int) {
+	flow := s.Trigger()
+	if len(s.Emits) > 0 {
+		flow += " → " + strings.Join(s.Emits, ", ")
 	}
-	return notes
-}
-
-func (p Progress) notes(done, pending string) []string {
-	words := map[State]string{
-		Done:     done + " " + term.Duration(p.Took()),
-		Pending:  pending,
-		Queued:   "queued",
-		Retrying: "waiting to retry",
-		Dead:     "DEAD LETTER",
+	words := term.Clean(s.Words())
+	switch {
+	case s.Compensates:
+		words = term.Warn("↩ " + words)
+	case s.Ignored:
+		words = term.Faint(words)
 	}
-	notes := []string{words[p.State]}
-	if p.Retries > 0 && p.State == Done {
-		notes = append(notes, term.Count(p.Retries, "retry"))
-	} else if p.Retries > 0 {
-		notes = append(notes, term.Count(p.Retries, "failure"))
+	if len(s.Notes) > 0 {
+		words += term.Faint(" (" + strings.Join(s.Notes, ", ") + ")")
 	}
-	return notes
+	fmt.Fprintf(out, "%s%s %s\n%*s%s\n", lead, term.Name(fmt.Sprintf("%-14s", term.Clean(s.Service))),
+		term.Bold(term.Clean(flow)), leadWidth+17, "", words)
 }
 
 // WriteMermaid prints a Mermaid sequence diagram.
 func (t *Trace) WriteMermaid(out io.Writer) {
 	fmt.Fprintln(out, "sequenceDiagram")
-	lanes := map[string]bool{}
-	for _, svc := range t.Style.Declarations().Services {
-		lanes[svc.Name] = true
-		fmt.Fprintln(out, "    participant", svc.Name)
+	for _, lane := range t.Lanes {
+		fmt.Fprintln(out, "    participant", inMermaid(lane))
 	}
-	// A foreign event's type and source are its sender's text, so only declared names are drawn.
-	for _, hop := range t.Hops() {
-		if hop.Delivery == nil || !lanes[hop.Delivery.Service] {
-			continue
-		}
-		from, arrow := hop.Event.Service, "->>"
-		if !lanes[from] {
+	for _, s := range t.Steps {
+		from, arrow := s.From, "->>"
+		if !slices.Contains(t.Lanes, from) {
 			from = "outside"
 		}
-		if hop.Delivery.State != Done {
+		if s.State != Done {
 			arrow = "--x"
 		}
-		if len(t.Style.Declarations().Subscribers(hop.Event.Type)) > 0 {
-			notes := strings.Join(hop.Delivery.Notes(), ", ")
-			fmt.Fprintf(out, "    %s%s%s: %s (%s)\n", from, arrow, hop.Delivery.Service, hop.Event.Type, notes)
+		if s.Heard != "" {
+			fmt.Fprintf(out, "    %s%s%s: %s\n", inMermaid(from), arrow, inMermaid(s.Service), inMermaid(s.Heard))
+		}
+		fmt.Fprintf(out, "    Note over %s: %s\n", inMermaid(s.Service), inMermaid(s.Words()))
+	}
+	fmt.Fprintf(out, "    Note over %s: %s\n", inMermaid(t.Lanes[0]), inMermaid(t.Summary()))
+}
+
+// inMermaid writes what could be syntax or markup as a character code.
+func inMermaid(text string) string {
+	var safe strings.Builder
+	for _, r := range term.Clean(text) {
+		if strings.ContainsRune("#;<>&%\"`:\\{}", r) {
+			fmt.Fprintf(&safe, "#%d;", r)
+		} else {
+			safe.WriteRune(r)
 		}
 	}
-	fmt.Fprintf(out, "    Note over orders: %s\n", t.Summary())
+	return safe.String()
 }

@@ -1,27 +1,74 @@
-// Package trace rebuilds one order's history, across services, from their outboxes and inboxes.
+// Package trace tells one subject's history across services, from what each of them recorded.
 package trace
 
 import (
-	"cmp"
 	"encoding/json"
-	"iter"
-	"slices"
 	"time"
 
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
 	"orderflow/services/orders"
 )
 
-// Trace is an order's events as a causal tree.
+// Trace is all that happened to one subject, such as an order.
 type Trace struct {
-	Style styles.Style `json:"style"`
-	Order orders.Order `json:"order"`
-	// Events are the roots: those that a request, the deadline or a foreign client began.
+	Style   saga.Style `json:"style"`
+	Subject string     `json:"subject"`
+	// Order is nil in a system that has none.
+	Order *orders.Order `json:"order,omitempty"`
+	// Steps is the timeline: the transactions in the order of their clocks, then those that are awaited.
+	Steps []*Step `json:"steps"`
+	// Events is the same as a causal tree. Its roots are the events that no other led to.
 	Events []*Event `json:"events"`
+	// State is what each part holds about the subject now.
+	State []Holding `json:"state"`
 	// Waiting says where unfinished work waits, and why.
 	Waiting []string `json:"waiting"`
+	// Stalled says that the work is unfinished, and that nothing is under way or dead that could finish it.
+	Stalled bool `json:"stalled"`
+	// AwaitsOutside says that the order waits for an answer that is no message.
+	AwaitsOutside bool `json:"awaits_outside,omitempty"`
 	// Unreadable lists the services whose databases did not answer.
 	Unreadable []string `json:"unreadable,omitempty"`
+	// Lanes names the services.
+	Lanes []string `json:"services"`
+
+	all []*Event
+}
+
+// Holding is one part's record of the subject.
+type Holding struct {
+	Part  string `json:"part"`
+	Holds string `json:"holds"`
+}
+
+// Step is one transaction, done or awaited.
+type Step struct {
+	Number int `json:"number"`
+	// Key stays the same while the timeline grows.
+	Key     string `json:"key"`
+	Service string `json:"service"`
+	// Handler also names a request or a job. It is empty where that was not recorded.
+	Handler string `json:"handler"`
+	// Heard is the type of the message that began the step, and From its sender.
+	Heard string `json:"heard,omitempty"`
+	From  string `json:"from,omitempty"`
+	// Command says that a coordinator sent it.
+	Command bool `json:"command,omitempty"`
+	// Cause is the Key of the step that sent it.
+	Cause string    `json:"cause,omitempty"`
+	State State     `json:"state"`
+	At    time.Time `json:"at,omitzero"`
+	// Did is the step's own words. It is empty if it recorded none.
+	Did         string   `json:"did"`
+	Ignored     bool     `json:"ignored"`
+	Compensates bool     `json:"compensates"`
+	Emits       []string `json:"emits"`
+	// Notes are the retries and the copies.
+	Notes []string `json:"notes"`
+
+	Event    *Event    `json:"-"`
+	Delivery *Delivery `json:"-"`
+	Emitted  []*Event  `json:"-"`
 }
 
 // State is how far an event's publishing, or its delivery to one service, has come.
@@ -29,11 +76,12 @@ type State string
 
 // The states.
 const (
-	Pending  State = "pending" // in the outbox
-	Queued   State = "queued"
-	Retrying State = "retrying"
-	Dead     State = "dead"
-	Done     State = "done"
+	Pending   State = "pending" // in the outbox
+	Queued    State = "queued"  // published, and not committed
+	Retrying  State = "retrying"
+	Dead      State = "dead"
+	Discarded State = "discarded"
+	Done      State = "done"
 )
 
 // Progress is the fate of an outbox row or of a delivery.
@@ -53,19 +101,27 @@ func (p Progress) Took() time.Duration {
 }
 
 func (p *Progress) finish(from, at time.Time) {
-	p.State, p.At, p.Milliseconds = Done, at, float64(max(at.Sub(from), 0).Microseconds())/1000
+	p.State, p.At = Done, at
+	if !from.IsZero() {
+		p.Milliseconds = float64(max(at.Sub(from), 0).Microseconds()) / 1000
+	}
 }
 
 // Event is one event, with what became of it.
 type Event struct {
-	ID          string          `json:"id"`
-	Type        string          `json:"type"`
-	Service     string          `json:"service"`
-	CausationID string          `json:"causation_id,omitempty"`
-	CreatedAt   time.Time       `json:"created_at"`
-	Data        json.RawMessage `json:"data"`
-	Outbox      Progress        `json:"outbox"`
-	Deliveries  []*Delivery     `json:"deliveries"`
+	ID          string    `json:"id"`
+	Type        string    `json:"type"`
+	Service     string    `json:"service"`
+	CausationID string    `json:"causation_id,omitempty"`
+	CreatedAt   time.Time `json:"created_at"`
+	// Data is null for an event that is known only from its consumer's journal.
+	Data       json.RawMessage `json:"data"`
+	Outbox     Progress        `json:"outbox"`
+	Deliveries []*Delivery     `json:"deliveries"`
+
+	// InOutbox says that a service's outbox has it, so that it can be sent again.
+	InOutbox bool `json:"-"`
+	sentBy   *Step
 }
 
 // Delivery is one event at one service.
@@ -75,69 +131,26 @@ type Delivery struct {
 	// Source is the handler's file and line.
 	Source string `json:"source,omitempty"`
 	Progress
+	Did        string   `json:"did,omitempty"`
+	Ignored    bool     `json:"ignored"`
 	Duplicates int      `json:"duplicates"`
 	Emitted    []*Event `json:"emitted"`
+
+	// failing is its row in the service's outbox, which may outlast its commit: sending an e-mail comes after that.
+	failing Progress
 }
 
-// All yields every event, each before its effects.
-func (t *Trace) All() iter.Seq[*Event] {
-	return func(yield func(*Event) bool) { walk(t.Events, yield) }
+// Settled says that nothing is left to do.
+func (t *Trace) Settled() bool {
+	return len(t.Waiting) == 0 && (t.Order == nil || t.Order.Status.Final())
 }
-
-func walk(events []*Event, yield func(*Event) bool) bool {
-	for _, event := range events {
-		if !yield(event) {
-			return false
-		}
-		for _, delivery := range event.Deliveries {
-			if !walk(delivery.Emitted, yield) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// Settled says that the order is final, and that every event has reached every subscriber.
-func (t *Trace) Settled() bool { return t.Order.Status.Final() && len(t.Waiting) == 0 }
 
 // Duplicates counts the deliveries that inboxes dropped.
 func (t *Trace) Duplicates() (n int) {
-	for event := range t.All() {
-		for _, delivery := range event.Deliveries {
-			n += delivery.Duplicates
+	for _, step := range t.Steps {
+		if step.Delivery != nil {
+			n += step.Delivery.Duplicates
 		}
 	}
 	return n
-}
-
-// Hop is a transaction, done or awaited: a delivery of Event or, if Delivery is nil, the commit of a root Event.
-type Hop struct {
-	Event    *Event
-	Delivery *Delivery
-	At       time.Time
-}
-
-// Hops lists the transactions in the order in which they ran, then those that are awaited.
-func (t *Trace) Hops() (hops []Hop) {
-	var add func(event *Event, after time.Time)
-	add = func(event *Event, after time.Time) {
-		for _, delivery := range event.Deliveries {
-			at := delivery.At
-			if !at.IsZero() && at.Before(after) { // clocks differ, but no effect precedes its cause
-				at = after
-			}
-			hops = append(hops, Hop{event, delivery, at})
-			for _, emitted := range delivery.Emitted {
-				add(emitted, at)
-			}
-		}
-	}
-	for _, root := range t.Events {
-		hops = append(hops, Hop{Event: root, At: root.CreatedAt})
-		add(root, root.CreatedAt)
-	}
-	never := time.Now().AddDate(1, 0, 0)
-	slices.SortStableFunc(hops, func(a, b Hop) int { return cmp.Or(a.At, never).Compare(cmp.Or(b.At, never)) })
-	return hops
 }

@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,12 +10,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
 )
 
 // The names of the parts that are not services.
 const (
-	Gateway  = "gateway"
+	Gateway  = saga.Gateway
 	Broker   = "broker"
 	Postgres = "postgres"
 	Temporal = "temporal"
@@ -23,9 +24,11 @@ const (
 
 // Manifest describes a stack. It holds passwords.
 type Manifest struct {
-	Namespace   string `json:"namespace"`
-	ConsoleURL  string `json:"console_url,omitempty"`
-	PostgresURL string `json:"postgres_url,omitempty"`
+	Namespace string `json:"namespace"`
+	// Saga is left out for the short one, and for a system that is no saga of ours.
+	Saga        saga.Name `json:"saga,omitempty"`
+	ConsoleURL  string    `json:"console_url,omitempty"`
+	PostgresURL string    `json:"postgres_url,omitempty"`
 	// AMQPURLs is empty when PostgreSQL is the transport.
 	AMQPURLs        []string `json:"amqp_urls,omitempty"`
 	TemporalAddress string   `json:"temporal_address,omitempty"`
@@ -33,7 +36,9 @@ type Manifest struct {
 	// Supervisor is set for a local stack, whose parts can be stopped and started.
 	Supervisor *Supervisor `json:"supervisor,omitempty"`
 	// Styles holds each style's services, and its gateway, by name.
-	Styles map[styles.Style]map[string]Part `json:"styles"`
+	Styles map[saga.Style]map[string]Part `json:"styles"`
+	// Services takes the place of Styles for a system that has none.
+	Services map[string]Part `json:"services,omitempty"`
 }
 
 // Part is a service or a gateway.
@@ -77,6 +82,8 @@ type Process struct {
 	Name  string `json:"name"`
 	Style string `json:"style,omitempty"`
 	PID   int    `json:"pid"`
+	// State is stopped, starting, running or stopping.
+	State string `json:"state"`
 }
 
 // Path is the manifest's file in a stack's folder.
@@ -96,8 +103,11 @@ func Read(dir string) (m Manifest, _ error) {
 	} else if err != nil {
 		return m, err
 	}
-	if err := json.Unmarshal(text, &m); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &m); err != nil {
 		return m, fmt.Errorf("%s: %w", Path(dir), err)
+	}
+	if m.Styles == nil && m.Services != nil {
+		m.Styles = map[saga.Style]map[string]Part{saga.Choreography: m.Services}
 	}
 	return m, nil
 }

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/styles"
+	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
 )
@@ -16,7 +17,7 @@ import (
 // Options configure one process.
 type Options struct {
 	Role         runner.Role       `enum:"all,service,forwarder" default:"all" help:"The part of the service to run: ${enum}."`
-	Style        styles.Style      `default:"choreography" help:"choreography, orchestration or temporal."`
+	Style        saga.Style        `default:"choreography" help:"choreography, orchestration or temporal."`
 	Listen       string            `default:"127.0.0.1:8080" help:"The HTTP address."`
 	AllowedHosts []string          `placeholder:"NAME" help:"Host names by which it is reached, besides localhost and IP addresses."`
 	AdminToken   string            `placeholder:"TOKEN" help:"Guards administrative routes. Without one they are closed beyond loopback."`
@@ -36,12 +37,13 @@ var httpURL = regexp.MustCompile(`^https?://[^/\s]\S*$`)
 
 // Check says what the named part still needs.
 func (o Options) Check(name string) error {
-	if name == "orchestrator" && o.Style == styles.Choreography {
+	if name == "orchestrator" && o.Style == saga.Choreography {
 		return errors.New("choreography has no service \"orchestrator\": add --style orchestration or temporal")
 	}
-	if !slices.Contains(o.Style.Parts(), name) {
+	parts := o.Saga.Saga().Parts(o.Style)
+	if !slices.Contains(parts, name) {
 		return fmt.Errorf("the %s style has no service %q; choose from %s or console",
-			o.Style, name, strings.Join(o.Style.Parts(), ", "))
+			o.Style, name, strings.Join(parts, ", "))
 	}
 	var missing []error
 	need := func(lacking bool, flag string) {
@@ -51,14 +53,24 @@ func (o Options) Check(name string) error {
 	}
 	need(o.DatabaseURL == "", "--database-url (ORDERFLOW_DATABASE_URL)")
 	need(name != manifest.Gateway && !o.Brokerless() && len(o.AMQPURL) == 0, "--amqp-url (ORDERFLOW_AMQP_URL)")
-	need(name == "billing" && o.Role != runner.RoleForwarder && !httpURL.MatchString(o.GatewayURL),
+	declared, _ := o.Saga.Saga().Declarations(o.Style).Service(name)
+	need(slices.Contains(declared.Calls, saga.Gateway) && o.Role != runner.RoleForwarder && !httpURL.MatchString(o.GatewayURL),
 		"--gateway-url (ORDERFLOW_GATEWAY_URL), such as http://127.0.0.1:8085")
 	need(o.usesTemporal(name) && o.TemporalAddress == "", "--temporal-address (ORDERFLOW_TEMPORAL_ADDRESS)")
 	return errors.Join(append(missing, CheckDatabaseURL("--database-url", o.DatabaseURL), o.Validate())...)
 }
 
 func (o Options) usesTemporal(name string) bool {
-	return o.Style == styles.Temporal && (name == "orchestrator" || runsActivities(name))
+	return o.Style == saga.Temporal && (name == saga.Coordinator || o.takesCommands(name))
 }
 
-func runsActivities(name string) bool { return name == "billing" || name == "fulfillment" }
+// takesCommands says whether a service handles anything that the coordinator sends.
+func (o Options) takesCommands(name string) bool {
+	topology := o.Saga.Saga().Declarations(o.Style)
+	coordinator, _ := topology.Service(saga.Coordinator)
+	svc, _ := topology.Service(name)
+	return slices.ContainsFunc(coordinator.Emits(), func(command events.Event) bool {
+		_, handles := svc.HandlerFor(command.Type())
+		return handles
+	})
+}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"orderflow/internal/gateway"
@@ -30,11 +29,11 @@ func Run(ctx context.Context, name string, o Options) error {
 		return err
 	}
 	defer flush()
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(180) // the live heap is a few megabytes, so by default the collector would hardly rest
-	}
+	TuneCollector()
 	if name == manifest.Gateway {
-		return gateway.Run(ctx, gateway.Config{HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Delay: o.GatewayDelay})
+		return gateway.Run(ctx, gateway.Config{
+			HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Delay: o.GatewayDelay, Failures: o.GatewayFailures,
+		})
 	}
 
 	deps, err := o.dependencies()
@@ -51,20 +50,31 @@ func Run(ctx context.Context, name string, o Options) error {
 	}
 	config := runner.Config{
 		HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Role: o.Role, RetryBase: o.RetryBase, Retention: o.Retention,
-		Topology: o.Style.Topology(o.Namespace, deps),
+		Topology: o.Saga.Saga().Topology(o.Style, o.Namespace, deps), GroupSize: o.GroupSize,
 	}
-	svc := config.Topology.Services[slices.Index(o.Style.Parts(), name)]
+	svc, _ := config.Topology.Service(name)
+	if !o.Brokerless() {
+		svc.Jobs = append(svc.Jobs, pgtransport.HandBack)
+	}
 	if o.ReadsLog() {
 		config.Relay = cdc.Relay(o.DatabaseURL)
 	}
 	config.Transport, err = o.transport(name, config.Topology)
-	if err == nil && deps.Temporal != nil && runsActivities(name) {
-		config.Transport, err = activity.Beside(config.Transport, deps.Temporal, svc, o.DatabaseURL)
+	if err == nil && deps.Temporal != nil && o.takesCommands(name) {
+		config.Beside, err = activity.Beside(deps.Temporal, svc, o.DatabaseURL)
 	}
 	if err != nil {
 		return err
 	}
 	return runner.Run(ctx, svc, config)
+}
+
+// TuneCollector lets the heap grow further than Go's default, unless GOGC says otherwise. The live heap is
+// a few megabytes, so the collector would hardly rest.
+func TuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(180)
+	}
 }
 
 func (o Options) transport(name string, topology service.Topology) (runner.Transport, error) {

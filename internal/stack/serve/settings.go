@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
-	"orderflow/internal/styles"
+	"orderflow/internal/saga"
 	"orderflow/services/notifications"
 	"orderflow/shared/broker"
 	"orderflow/shared/postgres"
@@ -26,9 +27,34 @@ func (w Wiring) Brokerless() bool { return w.Transport == "postgres" }
 // ReadsLog says whether forwarders use change data capture.
 func (w Wiring) ReadsLog() bool { return w.Relay == "cdc" }
 
+// Process is the flag that chooses a saga.
+type Process struct {
+	Saga saga.Name `default:"short" help:"short (charge, ship) or long (reserve, check, authorize, pack, capture)."`
+}
+
+// Workload is how the outside world behaves.
+type Workload struct {
+	GatewayDelay    time.Duration `default:"${gateway_delay=0s}" help:"Added by the sandbox gateway to every call."`
+	GatewayFailures float64       `default:"${gateway_failures=0}" help:"The share of calls, below 1, that it answers with 503."`
+	WarehouseDelay  time.Duration `default:"${warehouse_delay=500ms}" help:"How long the long saga's sandbox warehouse takes to pack an order."`
+}
+
+// Check refuses a workload that could not work.
+func (w Workload) Check() error {
+	if w.GatewayDelay < 0 || w.GatewayDelay > 5*time.Second || w.WarehouseDelay < 0 {
+		return errors.New("--gateway-delay must be from 0s to 5s, and --warehouse-delay must not be negative")
+	}
+	if !(w.GatewayFailures >= 0 && w.GatewayFailures < 1) {
+		return errors.New("--gateway-failures must be at least 0 and below 1, such as 0.02")
+	}
+	return nil
+}
+
 // Settings are the same for every service of a stack.
 type Settings struct {
 	Wiring
+	Process
+	Workload
 	AMQPURL         []string      `name:"amqp-url" placeholder:"URL" help:"RabbitMQ, as amqp://user:password@host:5672/. Separate a cluster's nodes with commas."`
 	TemporalAddress string        `placeholder:"HOST:PORT" help:"The Temporal cluster of the temporal style."`
 	Namespace       string        `default:"orderflow" help:"Begins the names of exchanges, queues and a stack's databases."`
@@ -37,7 +63,7 @@ type Settings struct {
 	Retention       time.Duration `default:"168h" help:"How long published outbox rows and inbox rows are kept."`
 	SMTPURL         string        `name:"smtp-url" placeholder:"URL" help:"The mail server, as smtp://[user:password@]host:port or smtps://... Without one, e-mails are only stored."`
 	MailFrom        string        `default:"orderflow <orders@example.com>" help:"The sender of e-mails."`
-	GatewayDelay    time.Duration `default:"0s" help:"Added by the sandbox gateway to every call."`
+	GroupSize       int           `hidden:"" help:"The most rules that share a transaction."`
 }
 
 var namespacePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,29}$`)
@@ -56,7 +82,7 @@ func (s Settings) Validate() error {
 		}
 	}
 	_, err := s.mailer()
-	return err
+	return errors.Join(err, s.Workload.Check())
 }
 
 // CheckDatabaseURL refuses a flag's value that is given, and is no database URL.
@@ -92,16 +118,19 @@ func (s Settings) Environment() (variables []string) {
 		"RETRY_BASE":       s.RetryBase.String(),
 		"ORDER_DEADLINE":   s.OrderDeadline.String(),
 		"RETENTION":        s.Retention.String(),
+		"SAGA":             string(s.Saga),
+		"GROUP_SIZE":       strconv.Itoa(s.GroupSize),
+		"GATEWAY_FAILURES": fmt.Sprint(s.GatewayFailures),
 		"GATEWAY_DELAY":    s.GatewayDelay.String(),
 	} {
 		if value != "" && value != "0s" {
 			variables = append(variables, "ORDERFLOW_"+name+"="+value)
 		}
 	}
-	return variables
+	return append(variables, "ORDERFLOW_WAREHOUSE_DELAY="+s.WarehouseDelay.String())
 }
 
-func (s Settings) dependencies() (deps styles.Dependencies, err error) {
+func (s Settings) dependencies() (deps saga.Dependencies, err error) {
 	deps.OrderDeadline = s.OrderDeadline
 	deps.Mailer, err = s.mailer()
 	return deps, err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,8 +77,10 @@ func (r *RabbitMQ) Control(ctx context.Context, args ...string) (string, error) 
 func (r *RabbitMQ) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	const loopbackOnly = "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false"
 	in := func(name string) string { return filepath.Join(r.Dir, name) }
-	homebrewErlang := filepath.Join(r.bin, "..", "..", "erlang", "bin")
-	path := []string{r.bin, os.Getenv("PATH"), homebrewErlang}
+	// Homebrew keeps RabbitMQ's Erlang off PATH, in a folder beside its own, such as erlang@27.
+	homebrewErlangs, _ := filepath.Glob(filepath.Join(r.bin, "..", "..", "erlang*", "bin"))
+	slices.Reverse(homebrewErlangs)
+	path := append([]string{r.bin, os.Getenv("PATH")}, homebrewErlangs...)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = r.Dir
 	cmd.Env = Environment([]string{"RABBITMQ_", "ERL_", "ORDERFLOW_", "NOTIFY_SOCKET", "XDG_"},

@@ -2,12 +2,9 @@
 package supervise
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -19,9 +16,9 @@ import (
 
 const (
 	startTimeout = 2 * time.Minute
-	stopTimeout  = 15 * time.Second
 	restartPause = 300 * time.Millisecond
-	tailLines    = 12
+	// A server that was killed can take a few tries, until its old children have let go.
+	maxFailedStarts = 8
 )
 
 // Spec describes a process.
@@ -36,167 +33,149 @@ type Spec struct {
 	AbortSignal syscall.Signal
 	// Output gets each line that it prints.
 	Output func(line string)
+	// Fatal, if set, recognises a line after which the process lives on, but is of no use. It is then restarted.
+	Fatal func(line string) bool
 	// Died hears of each exit that Stop did not ask for.
 	Died func(error)
 }
 
-// Process is a supervised Spec. Once started, it is restarted whenever it exits, until Stop.
+// State is where a process stands between what was last asked of it, and what it is doing.
+type State string
+
+// The states. Starting includes the wait for an earlier run to end. A Running process need not be ready.
+const (
+	Stopped  State = "stopped"
+	Starting State = "starting"
+	Running  State = "running"
+	Stopping State = "stopping"
+)
+
+// ErrOverruled is the error of a Start that a later Stop has overruled.
+var ErrOverruled = errors.New("it was stopped before it was ready")
+
+// Process is a supervised Spec. Of Start and Stop the last request wins. While that is Start, the process
+// is restarted whenever it exits.
 type Process struct {
 	Spec
 
-	mu      sync.Mutex
-	pid     int
-	tail    []string
-	stop    context.CancelFunc
-	stopped chan struct{}
-	exits   chan error
+	mu sync.Mutex
+	// wanted is the last request, and supervised says that keepRunning has not returned.
+	wanted, supervised bool
+	// run is the present run's context, and endRun ends it.
+	run    context.Context
+	endRun context.CancelFunc
+	pid    int
+	deaths int
+	tail   []string
 }
 
-// Start runs the process if it is not running, and waits until it is ready. It fails if the process keeps exiting.
+// State returns where the process stands.
+func (p *Process) State() State {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case !p.supervised:
+		return Stopped
+	case !p.wanted:
+		return Stopping
+	case p.pid == 0 || p.run.Err() != nil:
+		return Starting
+	}
+	return Running
+}
+
+// Launch is Start without the wait.
+func (p *Process) Launch() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.wanted, p.deaths = true, 0
+	if !p.supervised {
+		p.supervised = true
+		p.run, p.endRun = context.WithCancel(context.Background())
+		go p.keepRunning(p.run)
+	}
+}
+
+// Start runs the process if it is not running, and waits until it is ready.
 func (p *Process) Start(ctx context.Context) error {
-	exits := p.Launch()
+	p.Launch()
+	return p.Await(ctx)
+}
+
+// Await waits until a launched process is ready. It fails if the process keeps exiting, or is stopped.
+func (p *Process) Await(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	// A server that was killed can take a few tries, until its old children have let go.
-	for failures := 0; failures < 8; {
-		err := p.Ready(ctx)
-		if err == nil && p.PID() != 0 {
-			return nil
-		}
-		select {
-		case <-exits:
-			failures++
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
-			return p.explain(fmt.Errorf("%s did not become ready: %w", p.Name, errors.Join(ctx.Err(), err)))
-		}
-	}
-	return p.explain(fmt.Errorf("%s keeps exiting", p.Name))
-}
-
-// Launch is Start without the wait. The channel tells of exits.
-func (p *Process) Launch() <-chan error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.stop == nil {
-		var running context.Context
-		running, p.stop = context.WithCancel(context.Background())
-		p.stopped, p.exits = make(chan struct{}), make(chan error, 1)
-		go p.keepRunning(running, p.stopped, p.exits)
-	}
-	return p.exits
-}
-
-func (p *Process) explain(err error) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return fmt.Errorf("%w. Its last words:\n  %s", err, strings.Join(p.tail, "\n  "))
-}
-
-func (p *Process) keepRunning(running context.Context, stopped chan<- struct{}, exits chan<- error) {
-	defer close(stopped)
 	for {
-		err := p.runOnce(running)
-		if running.Err() != nil {
-			return
+		var err error
+		switch p.State() {
+		case Stopped, Stopping:
+			return fmt.Errorf("%s: %w", p.Name, ErrOverruled)
+		case Running:
+			if err = p.Ready(ctx); err == nil {
+				return nil
+			}
 		}
-		if p.Died != nil {
+		p.mu.Lock()
+		deaths, lastWords := p.deaths, strings.Join(p.tail, "\n  ")
+		p.mu.Unlock()
+		if deaths >= maxFailedStarts {
+			return fmt.Errorf("%s keeps exiting. Its last words:\n  %s", p.Name, lastWords)
+		}
+		if !reconnect.Pause(ctx, 50*time.Millisecond) {
+			return fmt.Errorf("%s did not become ready: %w. Its last words:\n  %s",
+				p.Name, errors.Join(ctx.Err(), err), lastWords)
+		}
+	}
+}
+
+func (p *Process) keepRunning(run context.Context) {
+	for run != nil {
+		err := p.runOnce(run)
+		died := run.Err() == nil
+		if died && p.Died != nil {
 			p.Died(err)
 		}
-		select {
-		case exits <- err:
-		default:
-		}
-		if !reconnect.Pause(running, restartPause) {
-			return
-		}
+		reconnect.Pause(run, restartPause)
+		run = p.nextRun(died)
 	}
 }
 
-func (p *Process) runOnce(running context.Context) error {
-	output, input, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	cmd := p.Command()
-	cmd.Stdout, cmd.Stderr = input, input
-	if cmd.SysProcAttr == nil {
-		cmd.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	cmd.SysProcAttr.Setpgid = true // so that Ctrl-C reaches only us, and we stop the parts in order
-	err = errors.Join(cmd.Start(), input.Close())
-	drained := make(chan struct{})
-	go p.read(output, drained)
-	if err != nil {
-		p.record(err.Error())
-		return err
-	}
-	pid := cmd.Process.Pid
-	p.setPID(pid)
-	dismiss, err := watch(pid, p.AbortSignal)
-	if err != nil {
-		signalGroup(pid, syscall.SIGKILL)
-	}
-
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	select {
-	case err = <-exited:
-	case <-running.Done():
-		signalGroup(pid, syscall.SIGCONT)
-		_ = cmd.Process.Signal(cmp.Or(p.StopSignal, syscall.SIGTERM)) // it may just have exited
-		impatience := time.AfterFunc(stopTimeout, func() { signalGroup(pid, syscall.SIGKILL) })
-		err = <-exited
-		impatience.Stop()
-	}
-	p.setPID(0)
-	signalGroup(pid, syscall.SIGKILL)
-	dismiss()
-	select { // its output ends when its last child does
-	case <-drained:
-	case <-time.After(2 * time.Second):
-	}
-	return err
-}
-
-func (p *Process) read(output *os.File, drained chan<- struct{}) {
-	defer close(drained)
-	defer output.Close()
-	for lines := bufio.NewReader(output); ; {
-		line, err := lines.ReadString('\n')
-		line = strings.TrimRight(line, "\r\n")
-		if line != "" {
-			p.record(line)
-		}
-		if err != nil {
-			return
-		}
-	}
-}
-
-func (p *Process) record(line string) {
-	p.mu.Lock()
-	p.tail = append(p.tail[max(0, len(p.tail)-tailLines+1):], line)
-	p.mu.Unlock()
-	if p.Output != nil {
-		p.Output(line)
-	}
-}
-
-// Stop ends the process, gracefully if it can, and leaves it down.
-func (p *Process) Stop() {
-	p.mu.Lock()
-	stop, stopped := p.stop, p.stopped
-	p.mu.Unlock()
-	if stop == nil {
-		return
-	}
-	stop()
-	<-stopped
+// nextRun returns nil if the process is no longer wanted.
+func (p *Process) nextRun(died bool) context.Context {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.stopped == stopped {
-		p.stop = nil
+	p.endRun()
+	if died {
+		p.deaths++
+	}
+	if p.supervised = p.wanted; !p.wanted {
+		return nil
+	}
+	p.run, p.endRun = context.WithCancel(context.Background())
+	return p.run
+}
+
+// Halt is Stop without the wait.
+func (p *Process) Halt() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.wanted = false
+	if p.supervised {
+		p.endRun()
+	}
+}
+
+// Stop ends the process, gracefully if it can. It returns once it is down, or a later Start has overruled this.
+func (p *Process) Stop() {
+	p.Halt()
+	p.AwaitStop()
+}
+
+// AwaitStop is the wait that follows Halt.
+func (p *Process) AwaitStop() {
+	for p.State() == Stopping {
+		time.Sleep(5 * time.Millisecond)
 	}
 }
 
@@ -207,7 +186,7 @@ func (p *Process) Signal(signal syscall.Signal) {
 	}
 }
 
-// Kill sends SIGKILL and waits until the process is gone. It is then restarted.
+// Kill sends SIGKILL and waits until the process is gone. It is then restarted, unless it was stopping.
 func (p *Process) Kill() {
 	pid := p.PID()
 	p.Signal(syscall.SIGKILL)
@@ -222,11 +201,3 @@ func (p *Process) PID() int {
 	defer p.mu.Unlock()
 	return p.pid
 }
-
-func (p *Process) setPID(pid int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.pid = pid
-}
-
-func signalGroup(pid int, signal syscall.Signal) { _ = syscall.Kill(-pid, signal) } // it may be gone already

@@ -12,7 +12,7 @@ import (
 )
 
 // Cause is the event that a command follows from.
-type Cause struct{ EventID, TraceParent string }
+type Cause struct{ EventID, TraceParent, TraceState string }
 
 // Input is an event's data, as the workflow gets it.
 type Input[D any] struct {
@@ -76,7 +76,8 @@ func (c coordinator) send(
 ) (reply events.Received) {
 	// The id is the same on every replay and retry, which is what lets the service's inbox recognise it.
 	envelope := events.Wrap(uuid.NewSHA1(uuid.Nil, []byte(cause.EventID+command.Type())).String(), name, command)
-	envelope.Time, envelope.CausationID, envelope.TraceParent = workflow.Now(ctx), cause.EventID, cause.TraceParent
+	envelope.Time, envelope.CausationID = workflow.Now(ctx), cause.EventID
+	envelope.TraceParent, envelope.TraceState = cause.TraceParent, cause.TraceState
 
 	// Temporal never gives up. Attempts and dead letters are the service's, as in every style.
 	running := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
@@ -96,4 +97,6 @@ func (c coordinator) send(
 
 func is[E events.Event](reply events.Received) bool { return reply.Type == (*new(E)).Type() }
 
-func causeOf(reply events.Received) Cause { return Cause{reply.ID, reply.TraceParent} }
+func causeOf(reply events.Received) Cause {
+	return Cause{reply.ID, reply.TraceParent, reply.TraceState}
+}

@@ -33,12 +33,14 @@ func Service(temporal client.Client, queues service.Topology) service.Service {
 	forwards := []events.Event{events.ChargePayment{}, events.CreateShipment{}}
 	backwards := []events.Event{events.CancelShipment{}, events.ReversePayment{}}
 	return service.Service{
-		Name: name,
+		Name:    name,
+		Purpose: "runs the workflow",
+		Calls:   []string{"temporal"},
 		Handlers: []service.Handler{
-			service.OnCalling("start-workflow", c.start, slices.Concat(forwards, backwards)...),
-			service.OnCalling("signal-workflow", c.signal, backwards...),
+			service.OnEnvelope("start-workflow", c.start, slices.Concat(forwards, backwards)...),
+			service.OnEnvelope("signal-workflow", c.signal, backwards...),
 		},
-		Jobs: []service.Job{{Name: "run the Temporal worker", Run: c.work}},
+		Jobs: []service.Job{{Name: "run the Temporal worker", Every: time.Millisecond, Run: c.work}},
 	}
 }
 
@@ -55,20 +57,24 @@ func (c coordinator) work(ctx context.Context, _ service.Store) error {
 
 // start begins the order's workflow. Its id is the order's, so a repeat starts nothing while Temporal
 // remembers the first. After that, the repeat's commands have the same ids and change nothing.
-func (c coordinator) start(ctx context.Context, _ service.Querier, e events.OrderCreated) (service.Step, error) {
-	return call(ctx, func(ctx context.Context) error {
-		options := c.options(e, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
-		_, err := c.temporal.ExecuteWorkflow(ctx, options, "OrderSaga", causedBy(ctx, e))
+func (c coordinator) start(
+	ctx context.Context, _ service.Querier, e events.Envelope[events.OrderCreated],
+) (service.Step, error) {
+	return call(ctx, "had Temporal start the order's workflow, unless it had one", func(ctx context.Context) error {
+		options := c.options(e.Data, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+		_, err := c.temporal.ExecuteWorkflow(ctx, options, "OrderSaga", causedBy(ctx, e.ID, e.Data))
 		return err
 	})
 }
 
 // signal passes a cancel request on. If that overtook order.created, or repeats after the workflow
 // has ended, it starts a run that only compensates.
-func (c coordinator) signal(ctx context.Context, _ service.Querier, e events.CancelRequested) (service.Step, error) {
-	return call(ctx, func(ctx context.Context) error {
-		_, err := c.temporal.SignalWithStartWorkflow(ctx, e.Subject(), cancelSignal, causedBy(ctx, e.Cancellation),
-			c.options(e, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE), "OrderSaga", nil)
+func (c coordinator) signal(
+	ctx context.Context, _ service.Querier, e events.Envelope[events.CancelRequested],
+) (service.Step, error) {
+	return call(ctx, "signalled the order's workflow", func(ctx context.Context) error {
+		_, err := c.temporal.SignalWithStartWorkflow(ctx, e.Subject, cancelSignal, causedBy(ctx, e.ID, e.Data.Cancellation),
+			c.options(e.Data, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE), "OrderSaga", nil)
 		return err
 	})
 }
@@ -82,16 +88,18 @@ func (c coordinator) options(e events.Event, reuse enums.WorkflowIdReusePolicy) 
 	}
 }
 
-func causedBy[D any](ctx context.Context, data D) Input[D] {
-	return Input[D]{Cause{service.EventID(ctx), telemetry.TraceParent(ctx)}, data}
+func causedBy[D any](ctx context.Context, eventID string, data D) Input[D] {
+	cause := Cause{EventID: eventID}
+	cause.TraceParent, cause.TraceState = telemetry.TraceOf(ctx)
+	return Input[D]{cause, data}
 }
 
-func call(ctx context.Context, request func(context.Context) error) (service.Step, error) {
+func call(ctx context.Context, did string, request func(context.Context) error) (service.Step, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err := request(ctx)
 	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); err == nil || refused {
-		return service.Nothing, err
+		return func(_ context.Context, tx *service.Tx) error { tx.Record(service.Did("%s", did)); return nil }, err
 	}
 	return nil, failure.AsOutage(fmt.Errorf("calling Temporal: %w", err))
 }

@@ -1,0 +1,72 @@
+package peers
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"orderflow/internal/experiment/standin"
+	"orderflow/internal/saga"
+	"orderflow/shared/broker"
+	"orderflow/shared/events"
+	"orderflow/shared/httpapi"
+	"orderflow/shared/runner"
+	"orderflow/shared/service"
+)
+
+// onPlainHandlers runs the four services on orderflow's own runner, with every rule turned into a plain
+// handler: one message, one transaction. That is what an adopter's first service gets.
+func onPlainHandlers(ctx context.Context, stack standin.Shop) error {
+	services, ctx := errgroup.WithContext(ctx)
+	for _, svc := range stack.Topology.Services {
+		queues, err := broker.New(stack.AMQPURLs, stack.Topology)
+		if err != nil {
+			return err
+		}
+		config := runner.Config{
+			HTTP:        httpapi.Config{Listen: listenOf(stack, svc.Name)},
+			DatabaseURL: stack.Parts[svc.Name].DatabaseURL, Topology: stack.Topology, Transport: queues,
+		}
+		services.Go(func() error { return runner.Run(ctx, plainly(svc), config) })
+	}
+	return services.Wait()
+}
+
+func plainly(svc service.Service) service.Service {
+	plain := svc
+	plain.Handlers, plain.Watch = nil, nil
+	for _, h := range svc.Handlers {
+		switch h.Consumes.(type) { // an order that ships meets no others
+		case events.OrderCreated:
+			h = plainHandler[events.OrderCreated](h)
+		case events.PaymentConfirmed:
+			h = plainHandler[events.PaymentConfirmed](h)
+		case events.OrderShipped:
+			h = plainHandler[events.OrderShipped](h)
+		}
+		plain.Handlers = append(plain.Handlers, h)
+	}
+	if svc.Name == saga.Front {
+		plain.Routes = func(server *httpapi.Server, store service.Store) {
+			commit := func(ctx context.Context, work *service.Work) error { return store.Transact(ctx, asStep(work)) }
+			svc.Routes(server, standin.Store{Querier: store, Commits: commit})
+		}
+	}
+	return plain
+}
+
+func plainHandler[E events.Event](h service.Handler) service.Handler {
+	prepare := func(ctx context.Context, db service.Querier, event E) (service.Step, error) {
+		work, err := h.Prepare(ctx, standin.Store{Querier: db}, events.Head{}, event)
+		return asStep(work), err
+	}
+	return service.OnCalling(h.Name, prepare, h.Emits...)
+}
+
+func asStep(work *service.Work) service.Step {
+	return func(ctx context.Context, tx *service.Tx) error {
+		err := inTransaction(ctx, tx, work)
+		tx.Record(work.Outcome)
+		return err
+	}
+}

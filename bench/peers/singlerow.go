@@ -1,0 +1,110 @@
+package peers
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/lib/pq"
+
+	"orderflow/services/billing"
+	"orderflow/services/fulfillment"
+	"orderflow/services/notifications"
+	"orderflow/services/orders"
+	"orderflow/shared/events"
+	"orderflow/shared/postgres"
+	"orderflow/shared/service"
+)
+
+// inOneStatement is the fastest way that we know for a peer that takes one message at a time. It runs our
+// rule on the rows that an order which ships will have, and writes the result with one statement, whose
+// WHERE or ON CONFLICT checks that guess. If the guess was wrong nothing is written, and done is false.
+func inOneStatement(ctx context.Context, db service.Querier, work *service.Work) (done bool, _ error) {
+	id := events.OrderID(work.Input.Subject())
+	state := work.Rules.NewState()
+	write := func(statement string, args ...any) (bool, error) {
+		n, err := postgres.Changed(db.ExecContext(ctx, statement, append([]any{id}, args...)...))
+		return n > 0, err
+	}
+	if err := guess(ctx, db, state, work.Input); err != nil {
+		return false, err
+	}
+	if work.Apply(ctx, nil, state) != nil || len(work.Outcome.Words) == 0 || work.Outcome.Effect != service.Done {
+		return false, nil //nolint:nilerr // the real rows will tell
+	}
+	switch state := state.(type) {
+	case *orders.Shop:
+		r, _ := state.Orders.Get(id)
+		switch work.Input.(type) {
+		case orders.Placement:
+			return write(`
+				INSERT INTO orders (id, idempotency_key, request_digest, customer_email, shipping_address, items,
+					total_cents, created_at, sweep_at)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
+				sql.NullString{String: r.Key, Valid: r.Key != ""}, r.Digest, r.CustomerEmail, r.ShippingAddress,
+				postgres.AsJSON(&r.Items), r.TotalCents, r.CreatedAt, r.SweepAt)
+		case events.PaymentConfirmed:
+			return write(`UPDATE orders SET status = $2, payment_step = $3 WHERE id = $1 AND status || '' = 'pending'`,
+				r.Status, r.Steps.Payment)
+		case events.OrderShipped:
+			return write(`
+				UPDATE orders SET status = $2, reason = NULL, payment_step = $3, fulfillment_step = $4,
+					finished_at = clock_timestamp(), sweep_at = NULL
+				WHERE id = $1 AND finished_at IS NULL`, r.Status, r.Steps.Payment, r.Steps.Fulfillment)
+		}
+	case *billing.Books:
+		p, _ := state.Payments.Get(id)
+		return write(`
+			INSERT INTO payments (order_id, status, amount_cents, confirmed) VALUES ($1, $2, $3, $4)
+			ON CONFLICT DO NOTHING`, p.Status, p.AmountCents, p.WasConfirmed)
+	case *fulfillment.Warehouse:
+		d, _ := state.Decisions.Get(id)
+		var quantities pq.Int64Array
+		for _, item := range d.Contents.Items {
+			quantities = append(quantities, item.Quantity)
+		}
+		return write(`
+			WITH enough AS (
+				SELECT sku, quantity FROM stock JOIN unnest($4::text[], $5::bigint[]) AS wanted (sku, quantity) USING (sku)
+				WHERE sku = ANY ($4) AND available >= quantity ORDER BY sku FOR UPDATE OF stock),
+			decided AS (
+				INSERT INTO decisions (order_id, shipment_id, contents)
+				SELECT $1, $2, $3 WHERE (SELECT count(*) FROM enough) = cardinality($4) ON CONFLICT DO NOTHING RETURNING 1)
+			UPDATE stock SET available = available - quantity FROM enough, decided
+			WHERE stock.sku = ANY ($4) AND stock.sku = enough.sku`,
+			d.ShipmentID, postgres.AsJSON(d.Contents), pq.StringArray(events.SKUs(d.Contents.Items)), quantities)
+	case *notifications.Mailbox:
+		for _, e := range state.Emails.All() {
+			return write(`
+				INSERT INTO emails (order_id, kind, recipient, subject, body) VALUES ($1, $2, $3, $4, $5)
+				ON CONFLICT DO NOTHING`, e.Kind, e.To, e.Subject, e.Body)
+		}
+	}
+	return false, nil
+}
+
+// guess fills a state with the rows that the input will most likely meet. Only prices are read.
+func guess(ctx context.Context, db service.Querier, state service.State, input service.Input) error {
+	switch state := state.(type) {
+	case *orders.Shop:
+		if p, places := input.(orders.Placement); places {
+			return state.Prices.Read(ctx, db, events.SKUs(p.Items), postgres.Column[int64],
+				`SELECT sku, price_cents FROM products WHERE sku = ANY ($1)`)
+		}
+		var record orders.Record
+		record.Status, record.Steps.Payment = orders.Pending, events.StepPending
+		state.Orders.Put(events.OrderID(input.Subject()), record)
+	case *fulfillment.Warehouse:
+		if paid, ships := input.(events.PaymentConfirmed); ships {
+			fulfillment.Restock(&state.Shelves, paid.Items, 1)
+		}
+	}
+	return nil
+}
+
+// inTransaction is inOneStatement, or else our own store, for a peer that has a transaction open.
+func inTransaction(ctx context.Context, tx service.Querier, work *service.Work) error {
+	if done, err := inOneStatement(ctx, tx, work); err != nil || done {
+		return err
+	}
+	return service.Run(ctx, tx, work)
+}

@@ -1,0 +1,49 @@
+package orders
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"orderflow/shared/events"
+	"orderflow/shared/service"
+	"orderflow/shared/telemetry"
+)
+
+// monitored adds the metrics about whole orders.
+func monitored(s service.Service) service.Service {
+	finished := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "orderflow_orders_total", Help: "Orders that reached a final status.",
+	}, []string{"status", "reason"})
+	took := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "orderflow_saga_duration_seconds", Help: "Time from placing an order to its final status.",
+		Buckets: telemetry.Buckets,
+	}, []string{"status"})
+	count := func(event service.Input) {
+		status, reason := Shipped, events.Reason("")
+		if cancelled, ok := event.(events.OrderCancelled); ok {
+			status, reason = Cancelled, cancelled.Reason
+		} else if _, ok := event.(events.OrderShipped); !ok {
+			return
+		}
+		finished.WithLabelValues(string(status), string(reason)).Inc()
+		placed := time.Unix(uuid.MustParse(event.Subject()).Time().UnixTime()) // a version 7 id holds its time
+		took.WithLabelValues(string(status)).Observe(time.Since(placed).Seconds())
+	}
+	s.Watch = func(work *service.Work) {
+		if work.Rules != nil && work.Outcome.Effect != service.Unchanged {
+			count(work.Input)
+			for _, event := range work.Outcome.Emitted {
+				count(event)
+			}
+		}
+	}
+	s.Metrics = []prometheus.Collector{finished, took}
+	s.Gauges = []service.Gauge{{
+		Name:  "orderflow_oldest_unfinished_order_seconds",
+		Help:  "Age of the oldest order with no final status.",
+		Query: `SELECT coalesce(extract(epoch FROM now() - min(created_at)), 0) FROM orders WHERE sweep_at IS NOT NULL`,
+	}}
+	return s
+}

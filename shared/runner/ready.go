@@ -1,0 +1,109 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/lib/pq"
+
+	"orderflow/shared/httpapi"
+	"orderflow/shared/reconnect"
+)
+
+// Readiness is the answer of /readyz.
+type Readiness struct {
+	Ready     bool `json:"ready"`
+	Database  bool `json:"database"`
+	Connected bool `json:"connected"`
+	// InFlight counts messages that have left the queue and are not settled yet.
+	InFlight int64 `json:"in_flight"`
+	// Trouble says what an operator must mend, where the process knows.
+	Trouble string `json:"trouble,omitempty"`
+	// InHand lists those of the events that were asked about which a handler is working on.
+	InHand []string `json:"in_hand,omitempty"`
+}
+
+// Probe asks the /readyz of the process at baseURL. If that is not ready, it returns its answer and an error.
+func Probe(ctx context.Context, baseURL string, eventIDs ...string) (Readiness, error) {
+	request := httpapi.Request{Method: http.MethodGet, Path: "/readyz?" + url.Values{"event": eventIDs}.Encode()}
+	state, err := httpapi.Call[Readiness](ctx, httpapi.Client{URL: baseURL}, request)
+	if refusal, ok := errors.AsType[*httpapi.Problem](err); ok && json.Unmarshal(refusal.Body, &state) == nil {
+		refusal.Detail = cmp.Or(state.Trouble, refusal.Detail)
+	}
+	return state, err
+}
+
+// readyz answers 200 when the process can do its job. One that takes requests needs only its
+// database for that: a load balancer must keep sending them while the broker is down.
+func (p *process) readyz(c echo.Context) error {
+	state := Readiness{InFlight: p.inFlight.Load(), InHand: p.inHand.among(c.QueryParams()["event"])}
+	if p.migrated.Load() {
+		state.Database, state.Trouble = Writable(p.outbox.DB, "outbox", "inbox", "journal")
+		state.Connected = p.Transport.Connected()
+		if transport, ok := p.Transport.(Tended); ok {
+			if trouble := transport.Trouble(); trouble != nil {
+				state.Trouble = cmp.Or(state.Trouble, trouble.Error())
+			}
+		}
+	}
+	takesRequests := p.Role != RoleForwarder && len(p.service.Triggers) > 0
+	state.Ready = state.Database && (state.Connected || takesRequests)
+	if !state.Ready {
+		return c.JSON(http.StatusServiceUnavailable, state)
+	}
+	return c.JSON(http.StatusOK, state)
+}
+
+// Writable says whether a database answers within a probe's patience, and would let us write to the
+// tables. If it answers and would not, trouble says why.
+func Writable(db *sql.DB, tables ...string) (_ bool, trouble string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	trouble, err := reconnect.Ask(ctx, func(context.Context) (found string, err error) {
+		err = db.QueryRow(`
+			SELECT coalesce(max(CASE
+				WHEN current_setting('transaction_read_only')::boolean THEN 'the database is read-only'
+				WHEN to_regclass(name) IS NULL THEN 'the table ' || name || ' is missing'
+				WHEN NOT has_table_privilege(name, 'INSERT') THEN 'the database user may not write to ' || name
+			END), '') FROM unnest($1::text[]) AS name`, pq.StringArray(tables)).Scan(&found)
+		return found, err
+	})()
+	return err == nil && trouble == "", trouble
+}
+
+// inHand counts, by event id, the messages that handlers are working on.
+type inHand struct {
+	mu     sync.Mutex
+	copies map[string]int
+}
+
+func (h *inHand) hold(eventID string) (release func()) {
+	h.add(eventID, 1)
+	return func() { h.add(eventID, -1) }
+}
+
+func (h *inHand) add(eventID string, n int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.copies == nil {
+		h.copies = map[string]int{}
+	}
+	if h.copies[eventID] += n; h.copies[eventID] == 0 {
+		delete(h.copies, eventID)
+	}
+}
+
+func (h *inHand) among(eventIDs []string) []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.DeleteFunc(eventIDs, func(id string) bool { return h.copies[id] == 0 })
+}
