@@ -157,6 +157,7 @@ func TestInput(t *testing.T) {
 		with(`2}`, `0}`):                                 {422, "items[0].quantity"},
 		with(`2}`, `9223372036854775807}`):               {422, "items[0].quantity"},
 		with(`2}`, `1e99}`):                              {400, "whole number"},
+		with(`2}`, `2.5}`):                               {400, "whole number"},
 		with(`2}`, `"2"}`):                               {400, "whole number"},
 		with(`2}`, `9999}, {"sku":"BOOK","quantity":2}`): {422, "items[1].quantity must be from 1 to 10000"},
 		with(`2}`, `1}, {"sku":"book","quantity":1}, {"sku":"x","quantity":1}`): {422, "items[2].sku"},
@@ -191,6 +192,7 @@ func TestInput(t *testing.T) {
 		wide,
 		with(`"book"`, `" Book "`),
 		with("book", "ｂｏｏｋ"),
+		with("2}", "2.0}"),
 		with(`\n`, `\r\n`),
 		with("é", `e\u0301`),
 		with("ada@example.com", " Ada@Example.COM "),
@@ -206,5 +208,7 @@ func TestInput(t *testing.T) {
 	racing.Wait()
 	status, _ = c.send("orders", "POST /orders", with("2}", "3}"), false, "Idempotency-Key", "k")
 	require.Equal(t, 422, status)
+	status, _ = c.send("orders", "POST /orders", cleanOrder, false, "Idempotency-Key", `"k"`)
+	require.Equal(t, 201, status)
 	require.Equal(t, 1, c.passesAudit().Orders)
 }

@@ -3,12 +3,15 @@ package test
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 
+	"orderflow/internal/experiment/load"
 	"orderflow/internal/inspect/audit"
+	"orderflow/internal/inspect/deadletters"
 	"orderflow/internal/inspect/trace"
 	"orderflow/internal/saga"
 	"orderflow/internal/stack"
@@ -29,7 +32,15 @@ func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
 	for _, d := range []damage{
 		{"orders", "book", `UPDATE orders SET status = 'paid' WHERE id = $1`, saga.Stuck},
 		{"notifications", "book", `DELETE FROM emails WHERE order_id = $1`, saga.Stuck},
-		{"notifications", "book", `INSERT INTO emails VALUES ($1, 'order.cancelled', '', '', '')`, saga.WrongEmail},
+		{"notifications", "book",
+			`INSERT INTO emails VALUES ($1, 'order.cancelled', 'customer@example.com', '', '')`, saga.WrongEmail},
+		{"notifications", "book",
+			`UPDATE emails SET recipient = 'a@b.c' WHERE order_id = $1 AND kind = 'order.shipped'`, saga.WrongEmail},
+		{"billing", "book", `UPDATE payments SET amount_cents = 1 WHERE order_id = $1`, saga.WrongMoney},
+		{"billing", "poster", `UPDATE payments SET status = 'voided' WHERE order_id = $1`, saga.WrongMoney},
+		{"orders", "book", `UPDATE orders SET items = replace(items::text, '1999', '5')::json WHERE id = $1`, saga.WrongMoney},
+		{"orders", "book", `UPDATE orders SET items = replace(items::text, 'book', 'mug')::json WHERE id = $1`, saga.WrongGoods},
+		{"orders", "book", `UPDATE orders SET shipping_address = 'elsewhere' WHERE id = $1`, saga.WrongGoods},
 		{"gateway", "book", `UPDATE ledger SET amount_cents = 1 WHERE order_id = $1`, saga.WrongMoney},
 		{"gateway", "book", `DELETE FROM ledger WHERE order_id = $1`, saga.WrongMoney},
 		{"gateway", "poster", `UPDATE ledger SET refunded_cents = 0 WHERE order_id = $1`, saga.WrongMoney},
@@ -45,7 +56,9 @@ func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
 		damages[id], want[id] = d, d.kind
 	}
 	s.ships()
+	refunded := s.place("tok_ok", "poster")
 	s.passesAudit()
+	testbed.Exec(t, s.DB("orders"), `DELETE FROM orders WHERE id = $1`, refunded) // nobody is out of pocket
 	for id, d := range damages {
 		testbed.Exec(t, s.DB(d.part), d.statement, id)
 	}
@@ -58,6 +71,58 @@ func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
 	require.Equal(t, want, got)
 	require.Len(t, report.Violations, len(slices.Collect(maps.Keys(want))))
 	fails(t, 1, "repeated", s.on("audit")...)
+}
+
+// Restoring an older backup is deleting the rows that came after it.
+func TestRestores(t *testing.T) {
+	s := open(t, stack.Options{})
+	const kept, refunded = 150, 10
+	request := func(i int) orders.Request {
+		return saga.Request("tok_ok", map[bool]string{true: "book", false: "poster"}[i < kept])
+	}
+	_, err := load.Send(t.Context(), s.System, load.Plan{Orders: kept + refunded, Request: request})
+	require.NoError(t, err)
+	s.passesAudit()
+
+	// Billing learns its rows from the gateway, and tells no refunded customer that they were charged.
+	testbed.Exec(t, s.DB("billing"), `TRUNCATE payments, inbox, outbox, journal`)
+	testbed.Exec(t, s.DB("gateway"), `UPDATE ledger SET keys_expire_at = now() - interval '7 days'`)
+	testbed.Exec(t, s.DB("orders"), `UPDATE outbox SET published_at = NULL`)
+	testbed.Until(t, s.DB("billing"), `SELECT count(*) = $1 FROM journal`, kept+refunded)
+	require.Equal(t, kept, testbed.Value[int](t, s.DB("billing"), `SELECT count(*) FROM outbox`))
+	succeeds(t, s.on("republish", "--since", "1h")...)
+	testbed.Until(t, s.DB("billing"), `SELECT count(*) = $1 FROM payments`, kept+refunded)
+	s.passesAudit()
+
+	testbed.Exec(t, s.DB("orders"), `TRUNCATE orders`)
+	stdout, _, _ := command(t, s.on("audit", "--json")...)
+	toRefund := decoded[audit.Report](t, []byte(stdout)).Violations
+	require.Len(t, toRefund, kept)
+	for _, v := range toRefund {
+		require.Equal(t, saga.NoSuchOrder, v.Kind)
+		require.EqualValues(t, 1999, v.NetCents)
+	}
+	stdout, _, _ = command(t, s.on("audit")...)
+	require.Equal(t, kept, strings.Count(stdout, "kept $19.99"))
+}
+
+func TestOwnEventIsDiscardedOnlyByForce(t *testing.T) {
+	s := open(t, stack.Options{})
+	s.place("tok_declined", "book")
+	s.passesAudit()
+	testbed.Exec(t, s.DB("orders"), `
+		UPDATE outbox SET published_at = NULL, dead_at = now(), last_error = 'refused' WHERE type = 'order.cancelled'`)
+	fails(t, 1, "--force", s.on("dlq", "discard", reported[[]deadletters.Letter](t, s.on("dlq", "list")...)[0].ID)...)
+}
+
+func TestUnfinishedOrdersOfAStyleThatIsNotRunningAreNamed(t *testing.T) {
+	s := open(t, stack.Options{Stopped: []string{"billing"}})
+	id := s.place("tok_ok", "book")
+	s.Local.Stop()
+	options := s.Local.Options
+	options.Dir, options.Styles, options.Stopped = "", []saga.Style{saga.Orchestration}, nil
+	other := shop{testbed.StartAlone(t, options), t}
+	fails(t, 1, string(id), other.on("audit", "--wait", "1s")...)
 }
 
 func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
@@ -81,7 +146,10 @@ func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
 		return err == nil && purged > 0
 	})
 	s.fault(manifest.Start, "billing")
-	fails(t, 1, "stuck: "+string(lost), s.on("audit")...)
+	s.traceWhen(lost, func(t *trace.Trace) bool { return t.Stalled })
+	fails(t, 1, "stuck: "+string(lost)+" pending. order.created was published, but billing has not", s.on("audit")...)
+	require.Contains(t, succeeds(t, s.on("trace", string(lost))...), "purged or lost")
+	require.Contains(t, succeeds(t, s.on("status")...), "1 unfinished order, the oldest")
 	succeeds(t, s.on("republish", "--since", "1h")...)
 	s.ends(lost, orders.Shipped, "")
 	s.passesAudit()

@@ -25,8 +25,8 @@ import (
 func TestDemoTellsItsStories(t *testing.T) {
 	t.Parallel()
 	result := reported[demo.Result](t, "demo")
-	require.Len(t, result.Stories, 5)
-	require.Equal(t, []int{3, 2, 0}, []int{result.Shipped, result.Cancelled, result.Unfinished})
+	require.Len(t, result.Stories, demo.Stories)
+	require.Equal(t, []int{3, 3, 0}, []int{result.Shipped, result.Cancelled, result.Unfinished})
 	require.Positive(t, result.Stories[4].Trace.Duplicates())
 }
 
@@ -83,7 +83,8 @@ func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
 	fails(t, 1, "orderflow up", dir, "status")
 	fails(t, 2, `did you mean "status"`, "staus")
 	fails(t, 2, "choose from", "flow", "--style", "ballet")
-	fails(t, 2, "UUID", dir, "trace", "42")
+	fails(t, 2, "UUID", dir, "order", "show", "42")
+	fails(t, 2, "from 1 to 6", "demo", "--story", "7")
 	fails(t, 2, "book:2", dir, "order", "place", "--item", "book:two")
 	fails(t, 2, "--database-url", "serve", "orders")
 	fails(t, 2, "such as http://", "serve", "billing",
@@ -116,7 +117,7 @@ func TestCommandsOnARunningStack(t *testing.T) {
 	require.Equal(t, orders.Shipped, order.Status)
 	require.Contains(t, succeeds(t, s.on("order", "show", id)...), `1 \u202e<b> St\nSpringfield`)
 	require.Contains(t, succeeds(t, s.on("order", "list", "--status", "Shipped")...), "2 x book")
-	fails(t, 1, "has shipped", s.on("order", "cancel", id)...)
+	fails(t, 2, "UUID", s.on("trace", "42")...)
 	fails(t, 1, `"unicorn" is not a product`, s.on("order", "place", "--item", "unicorn")...)
 	fails(t, 1, "does not run the temporal style", s.on("status", "--style", "temporal")...)
 	fails(t, 2, "choose from", s.on("fault", "stop", "everything")...)
@@ -124,6 +125,8 @@ func TestCommandsOnARunningStack(t *testing.T) {
 	s.traceWhen(order.ID, (*trace.Trace).Settled)
 	traced := reported[trace.Trace](t, s.on("trace", id)...)
 	require.Len(t, traced.Steps, 7)
+	fails(t, 1, "has shipped", s.on("order", "cancel", id)...)
+	require.Contains(t, succeeds(t, s.on("trace", id)...), "ignored: the cancel came too late")
 	mermaid := succeeds(t, s.on("trace", id, "--format", "mermaid")...)
 	require.Contains(t, mermaid, "billing->>fulfillment: payment.confirmed")
 	require.Contains(t, fetch(t, s.Local.Manifest.ConsoleURL+"/orders/"+id), "&lt;b&gt; St")
@@ -137,6 +140,7 @@ func TestCommandsOnARunningStack(t *testing.T) {
 			total_cents, created_at, sweep_at)
 		VALUES (gen_random_uuid(), '', '', '', '[]', 0, '3000-01-01', '3000-01-01')`)
 	succeeds(t, s.on("fault", "stop", "console")...)
+	fails(t, 1, "nothing to kill", s.on("fault", "kill", "console")...)
 	require.Equal(t, 50, reported[load.Result](t, s.on("load", "--orders", "50", "--rate", "100")...).Orders)
 	fails(t, 1, "needs --admin-token", s.on("serve", "console", "--listen", "0.0.0.0:0")...)
 	fails(t, 1, "only under `orderflow lab`", s.on("lab-process", "fire-and-forget", "127.0.0.1:0", "0")...)

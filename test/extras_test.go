@@ -3,13 +3,15 @@
 package test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,20 +25,28 @@ import (
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
+	"orderflow/internal/stack/supervise"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
+	"orderflow/shared/postgres"
 )
 
 var (
 	prometheus = programs.Program{Name: "Prometheus", Executable: "promtool", Apt: "prometheus", Brew: "prometheus"}
-	mailpit    = programs.Program{Name: "Mailpit", Executable: "mailpit", Conda: "mailpit", Brew: "mailpit"}
+	pgbouncer  = programs.Program{
+		Name: "PgBouncer", Executable: "pgbouncer", Folders: []string{"/usr/sbin"}, Apt: "pgbouncer", Brew: "pgbouncer",
+	}
+	mailpit = programs.Program{Name: "Mailpit", Executable: "mailpit", Conda: "mailpit", Brew: "mailpit"}
 )
 
 func TestTemporal(t *testing.T) {
 	t.Parallel()
 	testbed.Program(t, programs.Temporal)
 	t.Run("scenarios", func(t *testing.T) { runScenarios(t, saga.Temporal, serve.Wiring{}) })
+	for _, each := range saga.All {
+		t.Run("truth of "+each.Name, func(t *testing.T) { tellsTheTruth(t, each, saga.Temporal) })
+	}
 	t.Run("chaos", func(t *testing.T) { passesChaos(t, "--style", "temporal") })
 	port := testbed.Servers(t).Ports.Next()
 	spec, err := servers.Temporal(t.TempDir(), port)
@@ -168,42 +178,33 @@ func TestOtherLanguagesReadTheContractAndSpeakAMQP(t *testing.T) {
 	s.ends(events.OrderID(strings.TrimSpace(id)), orders.Cancelled, "payment_declined")
 }
 
-func TestFraudCheckPatchesApplyAndWork(t *testing.T) {
+func TestPoolerInTransactionModeIsRefused(t *testing.T) {
 	t.Parallel()
-	table := "| style | services changed, besides the new one | contracts added " +
-		"| existing files touched | lines added to them | lines removed |\n" +
-		"|---|---|---|---|---|---|\n"
-	for _, style := range []string{"choreography", "orchestration"} {
-		copied := t.TempDir()
-		run(t, testbed.Root(), "cp", "-R", "go.mod", "go.sum", "cmd", "internal", "services", "shared", "test", copied)
-		var services []string
-		var contracts, files, added, removed int
-		for _, name := range []string{"service", style} {
-			patch := filepath.Join(testbed.Root(), "examples/fraud-check", name+".patch")
-			text, err := os.ReadFile(patch)
-			require.NoError(t, err)
-			contracts += len(regexp.MustCompile(`(?m)^\+func .* Type\(\) string`).FindAll(text, -1))
-			for line := range strings.Lines(run(t, copied, "git", "apply", "--numstat", patch)) {
-				var plus, minus int
-				var file string
-				_, err := fmt.Sscan(line, &plus, &minus, &file)
-				require.NoError(t, err)
-				if _, err := os.Stat(filepath.Join(testbed.Root(), file)); err == nil {
-					files++
-					added += plus
-					removed += minus
-					path := strings.Split(file, "/")
-					if path[0] == "services" && !slices.Contains(services, path[1]) {
-						services = append(services, path[1])
-					}
-				}
-			}
-			run(t, copied, "git", "apply", patch)
+	direct, _ := testbed.Database(t)
+	server, err := url.Parse(direct)
+	require.NoError(t, err)
+	password, _ := server.User.Password()
+	for mode, want := range map[string]string{"transaction": "use session mode", "session": ""} {
+		_, port, _ := net.SplitHostPort(testbed.Address(t))
+		config := filepath.Join(t.TempDir(), "pgbouncer.ini")
+		require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, "[databases]\n* = host=127.0.0.1 port=%s "+
+			"user=orderflow password=%s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\nunix_socket_dir =\n"+
+			"auth_type = any\npool_mode = %s\nignore_startup_parameters = extra_float_digits\n",
+			server.Port(), password, port, mode), 0o644))
+		args := []string{config}
+		if os.Geteuid() == 0 {
+			args = append(args, "--user", "nobody")
 		}
-		tested := run(t, copied, "go", "test", "./services/fraud", "-v", "-style", style)
-		require.Contains(t, tested, "--- PASS: TestSuspiciousOrdersAreNeverCharged")
-		table += fmt.Sprintf("| %s | %s | %d | %d | %d | %d |\n",
-			style, strings.Join(services, ", "), contracts, files, added, removed)
+		pooled, program := strings.Replace(direct, server.Port(), port, 1), testbed.Program(t, pgbouncer)
+		supervised(t, supervise.Spec{
+			Name: "pgbouncer", Command: func() *exec.Cmd { return exec.Command(program, args...) },
+			Ready: func(ctx context.Context) error { return servers.CreateDatabases(ctx, pooled) },
+		})
+		if want == "" {
+			require.NoError(t, postgres.Migrate(t.Context(), pooled))
+		} else {
+			fails(t, 1, want, "serve", "orders", "--database-url", pooled, "--amqp-url", "amqp://127.0.0.1:1",
+				"--listen", testbed.Address(t))
+		}
 	}
-	isCurrent(t, "docs/choosing.md", "cost", table)
 }

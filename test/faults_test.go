@@ -20,6 +20,7 @@ import (
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
+	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/postgres"
 )
@@ -113,6 +114,22 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	}
 }
 
+func TestQueueWhoseBrokerDiedAsItWasDeclaredIsMended(t *testing.T) {
+	t.Parallel()
+	s := shop{testbed.StartAlone(t, stack.Options{Stopped: saga.Short.Parts(saga.Choreography)}), t}
+	queues := filepath.Join(s.Local.Dir, "rabbitmq/data/*/quorum/*/2F_*")
+	for _, part := range s.Local.Parts("", saga.Choreography) {
+		part.Launch()
+	}
+	for declared := []string(nil); declared == nil; time.Sleep(2 * time.Millisecond) {
+		declared, _ = filepath.Glob(queues)
+	}
+	time.Sleep(50 * time.Millisecond) // the queue is recorded, and its member is not yet
+	s.fault(manifest.Kill, "broker")
+	s.ships()
+	s.passesAudit()
+}
+
 func TestHungReplicasAreCoveredByTheOthers(t *testing.T) {
 	s := open(t, stack.Options{Replicas: 2})
 	sent, err := load.Send(t.Context(), s.System, load.Plan{Orders: 600})
@@ -135,6 +152,9 @@ func TestNoTransactionIsOpenDuringAGatewayCallAndCallsOverlap(t *testing.T) {
 	require.NoError(t, err)
 	testbed.Eventually(t, "all are calling at once", func() bool {
 		return get[readiness](s, "billing", "/readyz").InFlight == 200
+	})
+	s.traceWhen(events.OrderID(sent.IDs[0]), func(t *trace.Trace) bool {
+		return strings.Contains(t.Waiting[0], "is being handled by billing now")
 	})
 	testbed.Until(t, s.DB("billing"), `
 		SELECT count(xact_start) = 0 FROM pg_stat_activity

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -21,8 +22,10 @@ import (
 // mailServer speaks enough SMTP to take a mail, or to give the reply that it is set to.
 type mailServer struct {
 	toRecipient atomic.Value
-	messageIDs  sync.Map
-	received    atomic.Int64
+	// afterData, if set, runs once a mail is stored, and says whether to answer it.
+	afterData  func() bool
+	messageIDs sync.Map
+	received   atomic.Int64
 }
 
 func (m *mailServer) listen(t *testing.T, address string) {
@@ -59,6 +62,9 @@ func (m *mailServer) converse(conn *textproto.Conn) {
 			_, _ = conn.ReadDotBytes()
 			m.messageIDs.Store(header.Get("Message-Id"), true)
 			m.received.Add(1)
+			if m.afterData != nil && !m.afterData() {
+				return
+			}
 		}
 	}
 }
@@ -97,7 +103,7 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 
 	mail.toRecipient.Store("421 not now")
 	s.ships()
-	for _, code := range []string{"421", "530"} {
+	for _, code := range []string{"421", "530", "450", "454"} {
 		mail.toRecipient.Store(code + " not now, customer@example.com")
 		testbed.Until(t, db, `
 			SELECT count(*) = 2 FROM outbox
@@ -106,11 +112,41 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 	mail.toRecipient.Store("550 customer@example.com is unknown")
 	testbed.Until(t, db, `
 		SELECT count(*) = 2 FROM outbox
-		WHERE dead_at IS NOT NULL AND last_error LIKE '%550%' AND last_error NOT LIKE '%customer@%'`)
+		WHERE dead_at IS NOT NULL AND attempts = 1 AND last_error LIKE '%550%' AND last_error NOT LIKE '%customer@%'`)
 	fails(t, 1, "--force", s.on("dlq", "discard", reported[[]deadletters.Letter](t, s.on("dlq", "list")...)[0].ID)...)
 	mail.toRecipient.Store("250 ok")
 	succeeds(t, s.on("dlq", "replay", "--all")...)
 	testbed.Until(t, db, `SELECT count(sent_at) = 4 FROM emails`)
 	require.EqualValues(t, 6, mail.received.Load())
 	s.passesAudit()
+
+	// An e-mail whose dead letter is discarded has still not been sent.
+	mail.toRecipient.Store("550 no")
+	unsent := s.place("tok_declined", "book")
+	testbed.Until(t, db, `SELECT count(dead_at) = 1 FROM outbox`)
+	succeeds(t, s.on("dlq", "discard", "--force", reported[[]deadletters.Letter](t, s.on("dlq", "list")...)[0].ID)...)
+	fails(t, 1, "stuck: "+string(unsent), s.on("audit")...)
+	require.Contains(t, succeeds(t, s.on("trace", string(unsent))...), "an operator discarded it")
+}
+
+func TestMailThatMayHaveArrivedIsRepeatedOnlyAFewTimes(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		afterData func() bool
+		ends      string
+		copies    int64
+	}{
+		"answered late":  {func() bool { time.Sleep(11 * time.Second); return true }, `count(sent_at) FROM emails`, 1},
+		"never answered": {func() bool { return false }, `count(dead_at) FROM outbox`, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			settings, address, mail := quickRetries, testbed.Address(t), mailServer{afterData: c.afterData}
+			settings.SMTPURL = "smtp://" + address
+			mail.listen(t, address)
+			s := open(t, stack.Options{Settings: settings})
+			s.place("tok_declined", "book")
+			testbed.Until(t, s.DB("notifications"), `SELECT 1 = `+c.ends)
+			require.Equal(t, c.copies, mail.received.Load())
+		})
+	}
 }

@@ -81,6 +81,7 @@ var scenarios = []struct {
 		order := s.ends(id, orders.Cancelled, "out_of_stock")
 		require.Equal(s.t, orders.Steps{Payment: "compensated", Fulfillment: "failed"}, order.Steps)
 		s.settled(id, 2150, 2150, receipt, cancellation)
+		s.settled(s.place("tok_refund_pending", "poster"), 900, 900, receipt, cancellation)
 		require.Equal(s.t, before, get[fulfillment.Stock](s, "fulfillment", "/stock/mug"))
 	}},
 	{"the gateway is flaky, or its reply is lost", func(s shop) {

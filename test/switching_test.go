@@ -62,6 +62,9 @@ func TestSwitchingTransportLosesNothing(t *testing.T) {
 		options := stack.Options{Dir: dir, PostgresURL: shared.PostgresURL, Settings: settings}
 		s := shop{testbed.StartAlone(t, options), t}
 		require.Equal(t, i, s.passesAudit().Shipped)
+		if i == 2 { // nothing is left behind, where nobody would prune its payment token
+			testbed.Until(t, s.DB("orders"), `SELECT count(*) = 0 FROM deliveries`)
+		}
 		s.fault(manifest.Stop, "billing")
 		s.place("tok_ok", "book")
 		testbed.Until(t, s.DB("orders"), `SELECT bool_and(published_at IS NOT NULL) FROM outbox`)

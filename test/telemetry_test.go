@@ -47,6 +47,7 @@ func TestRefundedOrderIsOneConnectedTrace(t *testing.T) {
 	require.NoError(t, err)
 	request.Header = http.Header{
 		"Content-Type": {"application/json"},
+		"Tracestate":   {"vendor=kept"},
 		"Traceparent":  {"00-" + traceID + "-" + caller + "-01"},
 	}
 	response, err := http.DefaultClient.Do(request)
@@ -63,6 +64,7 @@ func TestRefundedOrderIsOneConnectedTrace(t *testing.T) {
 			service := resource.GetResource().GetAttributes()[0].GetValue().GetStringValue()
 			for _, span := range resource.GetScopeSpans()[0].GetSpans() {
 				require.Equal(t, traceID, hex.EncodeToString(span.GetTraceId()), span.GetName())
+				require.Equal(t, "vendor=kept", span.GetTraceState(), span.GetName())
 				parents[hex.EncodeToString(span.GetSpanId())] = hex.EncodeToString(span.GetParentSpanId())
 				names[service+": "+span.GetName()]++
 			}
@@ -79,6 +81,25 @@ func TestRefundedOrderIsOneConnectedTrace(t *testing.T) {
 		require.Positive(t, names[name], "%s in %v", name, names)
 	}
 	require.Equal(t, 3, names["billing: process order.created"], "the retries are in it")
+}
+
+func TestPropagatorsAreChosenAndARefusalIsNoError(t *testing.T) {
+	const traceID = "0af7651916cd43dd8448eb211c80319c"
+	url, exports := sink(t)
+	s := open(t, stack.Options{Environment: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + url, "OTEL_PROPAGATORS=b3"}})
+	request, err := http.NewRequest(http.MethodGet, s.Parts["orders"].URLs[0]+"/orders/nonsense", nil)
+	require.NoError(t, err)
+	request.Header.Set("b3", traceID+"-b7ad6b7169203331-1")
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	s.Local.Stop() // flushes
+
+	var export collector.ExportTraceServiceRequest
+	require.NoError(t, proto.Unmarshal(exports()[0], &export))
+	span := export.GetResourceSpans()[0].GetScopeSpans()[0].GetSpans()[0]
+	require.Equal(t, traceID, hex.EncodeToString(span.GetTraceId()))
+	require.Zero(t, span.GetStatus().GetCode())
 }
 
 func TestForeignMessagesReachSentryAndAddNoSeries(t *testing.T) {
@@ -102,6 +123,10 @@ func TestForeignMessagesReachSentryAndAddNoSeries(t *testing.T) {
 	require.NotContains(t, metrics, "made.up")
 
 	for _, letter := range reported[[]deadletters.Letter](t, s.on("dlq", "list")...) {
+		for _, format := range [][]string{nil, {"--json"}} {
+			require.NotContains(t, succeeds(t, append(s.on("dlq", "show", letter.ID), format...)...), "tok_ok")
+		}
+		require.NotContains(t, string(reported[deadletters.Letter](t, s.on("dlq", "show", letter.ID)...).Raw), "tok_ok")
 		succeeds(t, s.on("dlq", "discard", letter.ID)...)
 	}
 	s.ships()

@@ -11,6 +11,7 @@ import (
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
+	"orderflow/shared/broker"
 	"orderflow/shared/runner"
 )
 
@@ -65,7 +66,13 @@ func (s *Stack) addService(style saga.Style, name, url string, settings []string
 	listen := "ORDERFLOW_LISTEN=" + strings.TrimPrefix(url, "http://")
 	settings = slices.Concat(settings, []string{listen}, s.Environment)
 	spec := Child(s.Executable, name, url, []string{"serve", name}, settings...)
-	spec.Output, spec.Died = s.log.output(style, name), s.log.died(style, name)
+	spec.Died = s.log.died(style, name)
+	spec.Output = func(line string) {
+		s.log.output(style, name)(line)
+		if s.RabbitMQ != nil && strings.Contains(line, broker.Leaderless) { // the broker is ours to mend
+			go s.RabbitMQ.Elect(context.Background()) //nolint:errcheck // the service will complain again
+		}
+	}
 	s.services = append(s.services, &Part{&supervise.Process{Spec: spec}, style})
 }
 

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"net/url"
@@ -20,11 +21,13 @@ type Proxy struct {
 	target  string
 	refused bool
 	links   []*link
+	// cutAfter, if set, is the request whose answer is lost.
+	cutAfter atomic.Pointer[string]
 }
 
 type link struct {
 	client, server net.Conn
-	silent         atomic.Bool
+	silent, doomed atomic.Bool
 }
 
 // NewProxy starts a proxy for the server at a URL.
@@ -63,14 +66,27 @@ func (p *Proxy) connect(client net.Conn) {
 	if p.refused {
 		l.close()
 	}
-	go l.carry(server, client)
-	go l.carry(client, server)
+	go l.carry(server, client, func(sent []byte) {
+		if text := p.cutAfter.Load(); text != nil && bytes.Contains(sent, []byte(*text)) {
+			l.doomed.Store(true)
+		}
+	})
+	go l.carry(client, server, func(answer []byte) {
+		if text := p.cutAfter.Load(); l.doomed.Load() && bytes.Contains(answer, []byte("COMMIT")) &&
+			p.cutAfter.CompareAndSwap(text, nil) && text != nil {
+			l.close()
+		}
+	})
 }
 
-func (l *link) carry(to io.Writer, from io.Reader) {
+// LoseCommitAnswer cuts one connection to PostgreSQL: the next that sends text, when the server has committed.
+func (p *Proxy) LoseCommitAnswer(text string) { p.cutAfter.Store(&text) }
+
+func (l *link) carry(to io.Writer, from io.Reader, see func([]byte)) {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
+		see(buffer[:n])
 		if !l.silent.Load() {
 			_, writeErr := to.Write(buffer[:n])
 			if err != nil || writeErr != nil {

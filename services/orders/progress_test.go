@@ -11,7 +11,7 @@ import (
 	"orderflow/shared/httpapi"
 )
 
-// Final statuses have no column: follow applies nothing to them, which test/handlers_test.go shows.
+// Final statuses have no column: Follow applies nothing to them, which rules_test.go shows.
 func TestEveryStateByEveryEvent(t *testing.T) {
 	state := func(status Status, reason events.Reason, payment, fulfillment events.StepState) Progress {
 		return Progress{status, Reason(reason), Steps{payment, fulfillment}}

@@ -16,6 +16,19 @@ import (
 // unusable is a queue that the broker has, but that we cannot use. It holds up only its own messages.
 type unusable struct{ error }
 
+const (
+	// Leaderless is in the error about a queue that exists and gives no answer. A quorum queue whose node
+	// dies just after its declaration comes back so, and stays so.
+	Leaderless = "does not answer, as if it had no leader"
+	// Election is the Erlang that mends it, for `rabbitmqctl eval`.
+	Election = `[catch ra:trigger_election(amqqueue:get_pid(Q)) || Q <- rabbit_amqqueue:list_by_type(quorum)].`
+)
+
+func leaderless(queue string) error {
+	return fmt.Errorf("the queue %s %s. If most of its nodes are up, `rabbitmqctl eval '%s'` mends it, and loses nothing",
+		queue, Leaderless, Election)
+}
+
 // declare makes the exchange, and one subscriber's queue and bindings.
 func (b *Broker) declare(s *session, subscriber service.Service) error {
 	config := watermillamqp.Config{

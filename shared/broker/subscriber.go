@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -40,19 +41,25 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 	if err != nil {
 		return err
 	}
-	b.queueTrouble.Store(nil)
 	if err := b.unbindRetired(s, queue); err != nil {
 		return err
 	}
 	var deliveries <-chan amqp.Delivery
+	asked := time.Now()
 	if err := s.promptly(func() (err error) {
 		if err = s.Qos(Prefetch, 0, false); err == nil {
 			deliveries, err = s.Consume(queue, "", false, false, false, false, nil)
 		}
 		return err
 	}); err != nil {
+		if time.Since(asked) >= patience { // the broker answered a moment ago, so the silence is the queue's
+			err = leaderless(queue)
+			b.queueTrouble.Store(&err)
+			slog.Warn("cannot consume", "error", err) // every time, since a supervisor may act on it
+		}
 		return err
 	}
+	b.queueTrouble.Store(nil)
 	b.cannotConsume.Store(false)
 	defer b.cannotConsume.Store(true)
 

@@ -58,6 +58,7 @@ func TestOverloadIsShed(t *testing.T) {
 		<-release
 		return c.NoContent(http.StatusNoContent)
 	})
+	server.Probes(nil, http.NotFoundHandler())
 	var callers sync.WaitGroup
 	for range httpapi.MaxInFlight {
 		callers.Go(func() { answer(server, "localhost", nil) })
@@ -66,6 +67,9 @@ func TestOverloadIsShed(t *testing.T) {
 	shed := answer(server, "localhost", nil)
 	require.Equal(t, http.StatusServiceUnavailable, shed.Code)
 	require.Equal(t, "1", shed.Header().Get("Retry-After"))
+	alive := httptest.NewRecorder()
+	server.ServeHTTP(alive, httptest.NewRequest(http.MethodGet, "http://localhost/healthz", nil))
+	require.Equal(t, http.StatusOK, alive.Code, "a busy process is alive")
 	close(release)
 	callers.Wait()
 	require.Equal(t, http.StatusNoContent, answer(server, "localhost", nil).Code)

@@ -29,7 +29,13 @@ type ping struct{ Name, Padding string }
 
 func (ping) Type() string      { return "ping" }
 func (p ping) Subject() string { return p.Name }
-func (ping) Validate() error   { return nil }
+
+func (p ping) Validate() error {
+	if p.Name == "invalid" {
+		return events.Invalid("Name", "is invalid")
+	}
+	return nil
+}
 
 // pair is a sender and a receiver, in this process, on real servers. The receiver's handler is
 // not idempotent: it adds a row for every run that commits.
@@ -38,7 +44,7 @@ type pair struct {
 	topology         service.Topology
 	sender, receiver *sql.DB
 	urls             [2]string
-	amqpURL          string
+	amqpURL, listen  string
 	store            chan service.Store
 	retention        time.Duration
 	channel          *amqp.Channel
@@ -52,6 +58,7 @@ func newPair(t *testing.T, after func(ping) error) *pair {
 		amqpURL:   testbed.Servers(t).Settings.AMQPURL[0],
 		store:     make(chan service.Store, 1),
 		retention: time.Hour,
+		listen:    "127.0.0.1:0",
 	}
 	const migration = "-- +goose Up\nCREATE TABLE effects (name text, tx bigint DEFAULT txid_current());"
 	effects := fstest.MapFS{"migrations/1_effects.sql": {Data: []byte(migration)}}
@@ -82,7 +89,7 @@ func (p *pair) run(i int, role runner.Role) (stop func()) {
 	transport, err := broker.New([]string{p.amqpURL}, p.topology)
 	require.NoError(p, err)
 	config := runner.Config{
-		HTTP: httpapi.Config{Listen: "127.0.0.1:0"}, DatabaseURL: p.urls[i], Role: role,
+		HTTP: httpapi.Config{Listen: p.listen}, DatabaseURL: p.urls[i], Role: role,
 		Topology: p.topology, Transport: transport, RetryBase: 2 * time.Millisecond, Retention: p.retention,
 	}
 	return testbed.Background(p, func(ctx context.Context) error {

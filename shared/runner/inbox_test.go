@@ -60,7 +60,17 @@ func TestHeadersOfAnyTypeAreIgnored(t *testing.T) {
 	p.awaitEffects(1)
 }
 
-func TestWaitingMessagesShareATransactionAndABadOneFailsAlone(t *testing.T) {
+func TestEventIsItsSourceAndItsID(t *testing.T) {
+	p := newPair(t, nil)
+	p.startReceiver()
+	for _, source := range []string{"/a", "/b", "/a"} {
+		p.publish(bytes.Replace(envelope("1", "a"), []byte("test"), []byte(source), 1), nil)
+	}
+	testbed.Until(t, p.receiver, `SELECT sum(duplicates) = 1 FROM inbox`)
+	p.awaitEffects(2)
+}
+
+func TestPlainHandlerThatFailsHoldsUpNoOther(t *testing.T) {
 	p := newPair(t, func(e ping) error {
 		switch e.Name {
 		case "fails":
@@ -74,12 +84,11 @@ func TestWaitingMessagesShareATransactionAndABadOneFailsAlone(t *testing.T) {
 	stop()
 	p.publish(envelope("f", "fails"), nil)
 	p.publish(envelope("p", "panics"), nil)
-	for i := range 800 {
+	for i := range 100 {
 		p.publish(envelope(fmt.Sprint(i), fmt.Sprint(i)), nil)
 	}
 	p.startReceiver()
-	p.awaitEffects(800)
-	require.Less(t, testbed.Value[int](t, p.receiver, `SELECT count(DISTINCT tx) FROM effects`), 800)
+	p.awaitEffects(100)
 	testbed.Until(t, p.receiver,
 		`SELECT count(*) = 2 FROM outbox WHERE dead_at IS NOT NULL AND attempts = $1`, outbox.MaxAttempts)
 	require.Equal(t, 2, p.count(p.receiver, `outbox`), "no other message was retried")

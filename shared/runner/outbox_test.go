@@ -91,18 +91,14 @@ func TestRowIsPublishedOnlyOnTheBrokersConfirm(t *testing.T) {
 	require.NoError(t, err)
 	testbed.Eventually(t, "the full queue refuses", func() bool { // the limit is soft
 		p.emit(store, ping{Name: "more"})
-		return p.count(p.sender, `outbox WHERE attempts > 0`) > 0
+		return p.count(p.sender, `outbox WHERE failures > 0`) > 0
 	})
 	testbed.Until(t, p.sender, `
-		SELECT bool_or(dead_at IS NOT NULL) AND bool_and((dead_at IS NULL) <> (published_at IS NULL))
-		FROM outbox`)
+		SELECT max(failures) > $1 AND bool_and(attempts = 0 AND (failures > 0 OR published_at IS NOT NULL))
+		FROM outbox`, outbox.MaxAttempts)
 	require.Equal(t, p.queueState().Messages, p.count(p.sender, `outbox WHERE published_at IS NOT NULL`))
 
 	p.startReceiver() // which makes room
-	testbed.Eventually(t, "replays get through", func() bool {
-		_, err := outbox.Replay(t.Context(), p.sender, 0)
-		return err == nil && p.count(p.sender, `outbox WHERE published_at IS NULL`) == 0
-	})
 	p.awaitEffects(p.count(p.sender, `outbox`))
 }
 

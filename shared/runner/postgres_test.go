@@ -2,9 +2,9 @@ package runner_test
 
 import (
 	"context"
-	"database/sql"
-	"fmt"
+	"io/fs"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -12,9 +12,13 @@ import (
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 	"orderflow/shared/broker"
+	"orderflow/shared/failure"
 	"orderflow/shared/httpapi"
+	"orderflow/shared/inbox"
+	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/runner"
+	"orderflow/shared/service"
 )
 
 func TestReplicasMigrateTogether(t *testing.T) {
@@ -28,31 +32,63 @@ func TestReplicasMigrateTogether(t *testing.T) {
 	require.Equal(t, 3, testbed.Value[int](t, db, `SELECT count(*) FROM products`))
 }
 
-func TestMergedStatementsGiveEachStepItsOwnRow(t *testing.T) {
-	t.Parallel()
-	_, db := testbed.Database(t)
-	texts := []string{`plain`, `"quoted", {braced}`, `back\slash`, `NULL`, ``, "new\nline 日本語", "skipped"}
-	keys := []string{"a", "b", "c", "d", "e", "a", "f"}
-	echoed, found, sizes := make([]string, len(texts)), make([]bool, len(texts)), make([]int, len(texts))
-	const echo = `
-		SELECT key, text, cardinality($1) FROM unnest($1::text[], $2::text[]) t (key, text)
-		WHERE text <> 'skipped'`
-	var steps []func(postgres.Querier) error
-	for i := range texts {
-		steps = append(steps, func(q postgres.Querier) (err error) {
-			found[i], err = postgres.Merged(q, echo, keys[i], texts[i]).Run(t.Context(), &echoed[i], &sizes[i])
-			return err
-		})
+// What the first release stored: inbox rows with no source, and a delivery of the postgres transport.
+func TestTablesOfFormat1OpenWhole(t *testing.T) {
+	p := newPair(t, nil)
+	released := func(schema postgres.Schema, names ...string) postgres.Schema {
+		files := fstest.MapFS{}
+		for _, name := range names {
+			text, err := fs.ReadFile(schema.Files, "migrations/"+name)
+			require.NoError(t, err)
+			files["migrations/"+name] = &fstest.MapFile{Data: text}
+		}
+		return postgres.Schema{Owner: schema.Owner, Files: files}
 	}
-	runSteps := func(tx *sql.Tx) error { return postgres.InStep(t.Context(), tx, steps) }
-	require.NoError(t, postgres.InTx(t.Context(), db, runSteps))
-	require.Equal(t, texts[:6], echoed[:6])
-	require.Equal(t, []bool{true, true, true, true, true, true, false}, found)
-	require.Equal(t, []int{6, 6, 6, 6, 6, 1, 0}, sizes, "one round trip, and another for the repeated key")
-
-	steps = append(steps, func(postgres.Querier) error { return fmt.Errorf("the cause") })
-	require.EqualError(t, postgres.InTx(t.Context(), db, runSteps), "the cause")
+	p.urls[1], p.receiver = testbed.Database(t,
+		released(outbox.Schema, "001_outbox.sql", "002_owner.sql"), released(inbox.Schema, "001_inbox.sql"))
+	testbed.Exec(t, p.receiver, `INSERT INTO inbox (event_id, handler) VALUES ('seen', 'count')`)
+	testbed.Exec(t, p.receiver, `
+		WITH sent AS (
+			INSERT INTO outbox (event_id, aggregate, type, payload, published_at)
+			VALUES ('undelivered', 'a', 'ping', $1, now()) RETURNING seq)
+		INSERT INTO outbox_deliveries (queue, seq) SELECT 'receiver', seq FROM sent`, string(envelope("undelivered", "a")))
+	p.startReceiver()
+	p.publish(envelope("seen", "b"), nil)
+	testbed.Until(t, p.receiver, `SELECT duplicates = 1 FROM inbox WHERE event_id = 'seen'`)
+	p.awaitEffects(1)
 }
+
+func TestSequenceBehindItsRowsCatchesUp(t *testing.T) {
+	p := newPair(t, nil)
+	store := p.startSender()
+	p.emit(store, ping{Name: "a"}, ping{Name: "b"}, ping{Name: "c"})
+	testbed.Exec(t, p.sender, `ALTER TABLE outbox ALTER seq RESTART`)
+	err := store.Transact(t.Context(), func(_ context.Context, tx *service.Tx) error { tx.Emit(ping{Name: "d"}); return nil })
+	require.Equal(t, failure.Outage, failure.KindOf(err), "the one request that meets it is told to try again")
+	p.emit(store, ping{Name: "d"})
+}
+
+func TestMistakesInADeclarationAreRefusedAtStart(t *testing.T) {
+	nothing := func(context.Context, *service.Tx, ping) error { return nil }
+	for want, svc := range map[string]service.Service{
+		"a and b both handle ping": {Handlers: []service.Handler{service.On("a", nothing), service.On("b", nothing)}},
+		"needs a name":             {Handlers: []service.Handler{service.On("", nothing)}},
+		"make each Handler with":   {Handlers: []service.Handler{{Name: "by hand"}}},
+		"an Every longer":          {Jobs: []service.Job{{Name: "spins", Run: func(context.Context, service.Store) error { return nil }}}},
+		"must be an exported service.Rows": {Handlers: []service.Handler{
+			service.Rule("a", func(*leaky, ping) service.Outcome { return service.Outcome{} })}},
+	} {
+		svc.Name = "s"
+		topology := service.Topology{Exchange: "x", Services: []service.Service{svc}}
+		require.ErrorContains(t, runner.Run(t.Context(), svc, runner.Config{Topology: topology}), want)
+	}
+	require.ErrorContains(t, runner.Run(t.Context(), service.Service{Name: "s"}, runner.Config{}), "does not list")
+}
+
+type leaky struct{ Balances map[string]int }
+
+func (*leaky) Lock(context.Context, service.Querier, []service.Input) error { return nil }
+func (*leaky) Save(context.Context, service.Querier) error                  { return nil }
 
 func TestSecondServiceOnOneDatabaseIsRefused(t *testing.T) {
 	p := newPair(t, nil)

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/deadletters"
@@ -61,6 +62,7 @@ func (t *Trace) collect(system *client.System, topology service.Topology, all ma
 			event.CreatedAt, event.Outbox, event.InOutbox = row.created, progress, true
 			if row.published != nil {
 				event.Outbox.finish(row.created, *row.published)
+				event.republished = *cmp.Or(row.lastPublished, new(time.Now()))
 				if row.waitingAgain {
 					event.Outbox.State = progress.State
 				}
@@ -75,6 +77,7 @@ func (t *Trace) collect(system *client.System, topology service.Topology, all ma
 			event := t.event(entry.Cause)
 			switch {
 			case entry.Effect != journal.Discarded:
+			case entry.At.Before(event.republished):
 			case entry.Step == deadletters.Publish:
 				event.Outbox.State = Discarded
 			case event.at(svc).failing.State == "":

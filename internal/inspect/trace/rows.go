@@ -25,15 +25,15 @@ type records struct {
 
 type outboxRow struct {
 	events.Received
-	seq          int64
-	body         []byte
-	received     bool
-	created      time.Time
-	published    *time.Time
-	waitingAgain bool
-	failures     int
-	lastError    string
-	dead         bool
+	seq                      int64
+	body                     []byte
+	received                 bool
+	created                  time.Time
+	published, lastPublished *time.Time
+	waitingAgain             bool
+	failures                 int
+	lastError                string
+	dead                     bool
 }
 
 type inboxRow struct {
@@ -92,12 +92,13 @@ func (r *records) readSent(ctx context.Context, db *sql.DB, subject string) erro
 	defer tx.Rollback()
 	fields := func(r *outboxRow) []any {
 		return []any{
-			&r.seq, &r.body, &r.received, &r.created, &r.published, &r.waitingAgain, &r.failures, &r.lastError, &r.dead,
+			&r.seq, &r.body, &r.received, &r.created, &r.published, &r.lastPublished, &r.waitingAgain,
+			&r.failures, &r.lastError, &r.dead,
 		}
 	}
 	if r.outbox, err = postgres.All(ctx, tx, fields, `
 		SELECT seq, `+outbox.BodyColumn+`, received IS NOT NULL, created_at,
-			coalesce(first_published_at, published_at), published_at IS NULL,
+			coalesce(first_published_at, published_at), published_at, published_at IS NULL,
 			failures, coalesce(last_error, ''), dead_at IS NOT NULL
 		FROM outbox WHERE aggregate = $1 ORDER BY seq`, subject); err != nil {
 		return err

@@ -122,6 +122,8 @@ type Event struct {
 	// InOutbox says that a service's outbox has it, so that it can be sent again.
 	InOutbox bool `json:"-"`
 	sentBy   *Step
+	// republished is when it was last published.
+	republished time.Time
 }
 
 // Delivery is one event at one service.

@@ -111,7 +111,7 @@ func (w *waits) queued(event *Event, d *Delivery) {
 	case svc.Queued > 0:
 		w.say(true, "%s was published for %s, whose queue holds %s. The broker cannot say whether it is among them.",
 			event.Type, d.Service, term.Count(svc.Queued, "message"))
-	case time.Since(event.Outbox.At) < inTransit || (d.failing.State == Pending && svc.Pending+svc.InFlight > 0):
+	case time.Since(event.republished) < inTransit || (d.failing.State == Pending && svc.Pending+svc.InFlight > 0):
 		w.say(true, "%s has just been published for %s.", event.Type, d.Service)
 	case !event.InOutbox && d.failing.State == "":
 		w.say(false, "%s came from outside, and has not reached %s. Only its sender can send it again.",

@@ -14,6 +14,7 @@ import (
 
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/supervise"
+	"orderflow/shared/broker"
 )
 
 // RabbitMQ is a private RabbitMQ node.
@@ -61,7 +62,15 @@ func (r *RabbitMQ) Prepare() (epmd, node supervise.Spec, err error) {
 	node = supervise.Spec{Name: "broker", Ready: listening(r.Port), Command: func() *exec.Cmd {
 		return r.command(context.Background(), filepath.Join(r.bin, "rabbitmq-server"))
 	}}
+	// After a write to a full disk the node lives on, but its Raft logs, and with them its users and queues, do not.
+	node.Fatal = func(line string) bool { return strings.Contains(line, "enospc") }
 	return epmd, node, nil
+}
+
+// Elect has every queue without a leader choose one. That loses nothing.
+func (r *RabbitMQ) Elect(ctx context.Context) error {
+	_, err := r.Control(ctx, "eval", broker.Election)
+	return err
 }
 
 // Control runs rabbitmqctl against the node.
