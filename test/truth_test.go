@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"orderflow/examples/checkout/warehouse"
 	"orderflow/internal/inspect/trace"
 	"orderflow/internal/saga"
 	"orderflow/internal/stack"
@@ -41,8 +42,8 @@ func tellsTheTruth(t *testing.T, each *saga.Saga, style saga.Style) {
 		id, err := s.Begin(t.Context(), story, "")
 		require.NoError(t, err)
 		told := s.traceWhen(id, func(t *trace.Trace) bool {
-			if story.Cancel { // the slow call comes last
-				return t.Settled() && t.Steps[len(t.Steps)-1].Ignored
+			if t.AwaitsOutside && story.Request.ShippingAddress == warehouse.SlowLane {
+				require.NoError(s.t, s.Nudge(s.t.Context(), id))
 			}
 			return t.Settled() || (len(t.Waiting) == 1 && strings.Contains(t.Waiting[0], "is a dead letter"))
 		})
@@ -63,7 +64,9 @@ func tellsTheTruth(t *testing.T, each *saga.Saga, style saga.Style) {
 			require.Zero(t, claimed, "%s wrote something that no step tells of", name)
 		}
 	}
-	require.Positive(t, ignored)
+	if style == saga.Choreography { // a coordinator may hear the cancel before it has asked for anything
+		require.Positive(t, ignored)
+	}
 }
 
 func (s shop) checkStep(told *trace.Trace, step *trace.Step) {

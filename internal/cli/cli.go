@@ -14,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/verify"
 	"orderflow/internal/inspect/client"
 )
 
@@ -38,6 +39,9 @@ type commands struct {
 	Fault faultCommand `cmd:"" group:"Experiment" help:"Stop, start or kill a part of a local stack."`
 	Load  loadCommand  `cmd:"" group:"Experiment" help:"Drive a running stack, and report throughput and latency."`
 	Chaos chaosCommand `cmd:"" group:"Experiment" help:"Place orders under random faults on a throw-away stack, then audit."`
+
+	Verify  verifyCommand  `cmd:"" group:"Experiment" help:"Check the saga in every order of delivery. Needs no server."`
+	Explore exploreCommand `cmd:"" group:"Experiment" help:"Serve the page on which you play the broker. Needs no server."`
 
 	Compare    compareCommand    `cmd:"" group:"Experiment" help:"Measure the styles side by side, on a throw-away stack."`
 	Lab        labCommand        `cmd:"" group:"Experiment" help:"See what goes wrong without each safeguard."`
@@ -66,7 +70,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(int) { helped = true }),
 		kong.DefaultEnvars("ORDERFLOW"),
-		kong.Vars{"dir": defaultDir()},
+		kong.Vars{"dir": defaultDir(), "explorer": verify.Address},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
 	)
 	if len(args) == 0 || args[0] == "help" {

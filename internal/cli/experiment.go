@@ -21,7 +21,10 @@ import (
 	"orderflow/shared/httpapi"
 )
 
-const maxOrders = 5_000_000
+const (
+	maxOrders = 5_000_000
+	never     = 365 * 24 * time.Hour
+)
 
 func checkOrders(n int) error {
 	if n < 1 || n > maxOrders {
@@ -113,7 +116,7 @@ func (c *chaosCommand) Run(e *env) error {
 	}
 	options := stack.Options{
 		Styles: []saga.Style{c.Style}, Replicas: c.Replicas,
-		Settings: serve.Settings{Wiring: c.Wiring, Process: c.Process, OrderDeadline: 365 * 24 * time.Hour},
+		Settings: serve.Settings{Wiring: c.Wiring, Process: c.Process, OrderDeadline: never, WarehouseTimeout: never},
 	}
 	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
 		out := c.narration(e)

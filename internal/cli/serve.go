@@ -13,13 +13,13 @@ import (
 )
 
 type serveCommand struct {
-	Service string `arg:"" help:"orders, billing, fulfillment, notifications, orchestrator, gateway or console."`
+	Service string `arg:"" help:"A service that orderflow flow lists, or gateway or console."`
 	serve.Options
 }
 
 func (c *serveCommand) Run(e *env) error {
 	c.Service = httpapi.Fold(c.Service)
-	if _, _, err := splitListen(c.Listen); err != nil {
+	if err := checkListen(c.Listen); err != nil {
 		return err
 	}
 	if c.Service == manifest.Console {
@@ -38,11 +38,11 @@ func (c *serveCommand) Run(e *env) error {
 	return serve.Run(e, c.Service, c.Options)
 }
 
-func splitListen(address string) (host, port string, err error) {
-	if host, port, err = net.SplitHostPort(address); err != nil {
+func checkListen(address string) (err error) {
+	if _, _, err = net.SplitHostPort(address); err != nil {
 		err = usage("--listen must be HOST:PORT, such as 127.0.0.1:8081, not %q", address)
 	}
-	return host, port, err
+	return err
 }
 
 type readyCommand struct {
@@ -50,13 +50,9 @@ type readyCommand struct {
 }
 
 func (c *readyCommand) Run(e *env) error {
-	host, port, err := splitListen(c.Listen)
-	if err != nil {
+	if err := checkListen(c.Listen); err != nil {
 		return err
 	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	_, err = runner.Probe(e, "http://"+net.JoinHostPort(host, port))
+	_, err := runner.Probe(e, serve.OwnURL(c.Listen))
 	return err
 }

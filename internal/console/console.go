@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/verify"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/diagram"
 	"orderflow/internal/saga"
@@ -55,6 +56,8 @@ type console struct {
 	stack   *client.Stack
 	live    *live
 	auditor *auditor
+	// explores is the explorer's saga and style, unless its URL names others.
+	explores verify.Setup
 }
 
 // Run serves the console of a stack until ctx ends.
@@ -64,28 +67,8 @@ func Run(ctx context.Context, stack *client.Stack, config httpapi.Config) error 
 			"so beyond loopback it needs --admin-token")
 	}
 	c := &console{stack: stack, live: newLive(ctx, stack), auditor: &auditor{stack: stack, running: ctx}}
-	server := httpapi.New(config)
-	server.HTTPErrorHandler = c.showError
-	server.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
-		guarded := server.Admin(next)
-		return func(e echo.Context) error {
-			if httpapi.IsProbe(e) {
-				return next(e)
-			}
-			e.Response().Header().Set(echo.HeaderContentSecurityPolicy, contentSecurityPolicy)
-			e.Response().Header().Set(echo.HeaderCacheControl, "no-store")
-			e.Request().Body = http.MaxBytesReader(e.Response(), e.Request().Body, httpapi.MaxBody)
-			return guarded(e)
-		}
-	})
-	ready := func(e echo.Context) error { return e.JSON(http.StatusOK, runner.Readiness{Ready: true}) }
-	server.Probes(ready, promhttp.Handler())
-	assets, _ := fs.Sub(static, "static") // it is embedded
-	server.StaticFS("/static", assets)
-	server.GET("/diagram.css", func(e echo.Context) error {
-		return e.Blob(http.StatusOK, "text/css", []byte(diagram.CSS))
-	})
-
+	c.explores = verify.Setup{Saga: stack.Manifest.Saga.Saga(), Style: saga.Choreography}
+	server := c.server(config)
 	server.GET("/", c.showMap)
 	server.GET("/live", c.live.stream)
 	server.GET("/recent", c.showRecent)
@@ -107,6 +90,36 @@ func Run(ctx context.Context, stack *client.Stack, config httpapi.Config) error 
 	server.POST("/dead-letters/:id/discard", c.discard)
 	server.POST("/refunds/repair", c.repairRefunds)
 	return server.Run(ctx)
+}
+
+// server has what the console and the explorer alone both serve.
+func (c *console) server(config httpapi.Config) *httpapi.Server {
+	server := httpapi.New(config)
+	server.HTTPErrorHandler = c.showError
+	server.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
+		guarded := server.Admin(next)
+		return func(e echo.Context) error {
+			if httpapi.IsProbe(e) {
+				return next(e)
+			}
+			e.Response().Header().Set(echo.HeaderContentSecurityPolicy, contentSecurityPolicy)
+			e.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+			e.Request().Body = http.MaxBytesReader(e.Response(), e.Request().Body, httpapi.MaxBody)
+			if len(c.stack.Systems) == 0 { // the explorer holds nobody's data
+				return next(e)
+			}
+			return guarded(e)
+		}
+	})
+	ready := func(e echo.Context) error { return e.JSON(http.StatusOK, runner.Readiness{Ready: true}) }
+	server.Probes(ready, promhttp.Handler())
+	assets, _ := fs.Sub(static, "static") // it is embedded
+	server.StaticFS("/static", assets)
+	server.GET("/diagram.css", func(e echo.Context) error {
+		return e.Blob(http.StatusOK, "text/css", []byte(diagram.CSS))
+	})
+	server.GET("/explore", c.explore)
+	return server
 }
 
 // page is what every template gets.

@@ -27,8 +27,8 @@ type Facts struct {
 	Rejected events.Reason
 	// Reserved is the goods that are off the shelf for the order, in a saga that reserves them.
 	Reserved *events.Order
-	// Cleared says that the order passed a fraud check.
-	Cleared bool
+	// Cleared and Suspected are a fraud check's two verdicts.
+	Cleared, Suspected bool
 	// Awaits says what the order waits for, if that is no message.
 	Awaits string
 

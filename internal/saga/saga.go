@@ -10,6 +10,9 @@ import (
 
 	temporal "go.temporal.io/sdk/client"
 
+	"orderflow/examples/checkout"
+	"orderflow/examples/checkout/payments"
+	"orderflow/examples/checkout/warehouse"
 	"orderflow/services/billing"
 	"orderflow/services/notifications"
 	"orderflow/shared/service"
@@ -47,6 +50,8 @@ type Saga struct {
 	// Nudge is set if an order can wait for an answer from outside.
 	Nudge *Nudge
 
+	Model Model
+
 	// sources say how to read Facts. The Front's comes first.
 	sources []source
 	// shelves is the Stockroom's query for every Shelf.
@@ -59,7 +64,7 @@ type Saga struct {
 type Nudge struct{ Label, Part, Path string }
 
 // All lists the sagas. The first is the default.
-var All = []*Saga{Short}
+var All = []*Saga{Short, Long}
 
 // Name is a saga's name, as a flag.
 type Name string
@@ -83,10 +88,19 @@ func (n Name) Saga() *Saga {
 
 // Dependencies is what the services call. Tools that only read declarations leave it empty.
 type Dependencies struct {
-	Gateway       billing.Gateway
+	Gateway       Processor
 	Mailer        notifications.Mailer
 	Temporal      temporal.Client
 	OrderDeadline time.Duration
+	// These two are the long saga's.
+	Warehouse warehouse.Config
+	Version   checkout.Version
+}
+
+// Processor is a payment gateway that serves either saga.
+type Processor interface {
+	billing.Gateway
+	payments.Processor
 }
 
 // Topology returns a style's services.

@@ -29,6 +29,26 @@ var Short = &Saga{
 	sources: []source{ordersSource, ledgerSource, paymentsSource("billing"), decisionsSource, sagasSource, emailsSource},
 	shelves: shelvesLessWhat(`SELECT contents FROM decisions`),
 	judge:   judgeCoordinator,
+	Model: Model{
+		Scenarios: scenarios(),
+		Requests:  cancelAndDeadline,
+		Safeguards: []Safeguard{
+			markers(func(state service.State) {
+				if w, ok := state.(*fulfillment.Warehouse); ok {
+					drop(&w.Decisions, func(d fulfillment.Decision) bool { return d.ShipmentID == "" })
+				}
+			}),
+			idempotencyKey,
+			decideOnce[*fulfillment.Warehouse, events.CancelRequested](
+				func(w *fulfillment.Warehouse) *service.Rows[events.OrderID, fulfillment.Decision] {
+					return &w.Decisions
+				},
+				func(d fulfillment.Decision) bool { return d.ShipmentID != "" }),
+		},
+		Lessons: lessons("billing.charge", "fulfillment.ship", "fulfillment.withhold"),
+		Shelves: func(state service.State) *service.Rows[string, int64] { return &state.(*fulfillment.Warehouse).Shelves },
+		Taken:   func(f Facts) *events.Order { return f.Shipment },
+	},
 }
 
 func shortServices(style Style, queues service.Topology, deps Dependencies) []service.Service {
@@ -58,11 +78,10 @@ var (
 		Request:     Request(gateway.TokenOK, "poster"),
 	}
 	RefundFails = Story{
-		Name:          "refund-fails",
-		Title:         "A refund keeps failing",
-		Explanation:   "After 8 attempts the message becomes a dead letter, and waits for an operator to replay it.",
-		Request:       Request(gateway.TokenRefundFails, "poster"),
-		NeedsOperator: true,
+		Name:        "refund-fails",
+		Title:       "A refund keeps failing",
+		Explanation: "After 8 attempts the message becomes a dead letter, and waits for an operator to replay it.",
+		Request:     Request(gateway.TokenRefundFails, "poster"),
 	}
 )
 

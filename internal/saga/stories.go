@@ -12,8 +12,6 @@ type Story struct {
 	Request                  orders.Request
 	// Cancel says that the customer cancels it at once.
 	Cancel bool
-	// NeedsOperator says that it ends in a dead letter.
-	NeedsOperator bool
 }
 
 // Request returns an order for one of each SKU.

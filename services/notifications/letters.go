@@ -26,10 +26,12 @@ func dispatchNote(e events.OrderShipped) Email {
 }
 
 var explanations = map[events.Reason]string{
-	events.ReasonPaymentDeclined: "your card was declined",
-	events.ReasonOutOfStock:      "an item is sold out",
-	events.ReasonCustomerRequest: "you asked us to",
-	events.ReasonDeadline:        "we could not complete it in time",
+	events.ReasonPaymentDeclined:  "your card was declined",
+	events.ReasonOutOfStock:       "an item is sold out",
+	events.ReasonCustomerRequest:  "you asked us to",
+	events.ReasonFraudSuspected:   "we could not verify it",
+	events.ReasonWarehouseTimeout: "our warehouse could not pack it in time",
+	events.ReasonDeadline:         "we could not complete it in time",
 }
 
 func cancellationNote(e events.OrderCancelled) Email {

@@ -13,10 +13,16 @@ const (
 	ReasonOutOfStock      Reason = "out_of_stock"
 	ReasonCustomerRequest Reason = "customer_request"
 	ReasonDeadline        Reason = "deadline"
+	// These two come only from the long saga, in examples/checkout.
+	ReasonFraudSuspected   Reason = "fraud_suspected"
+	ReasonWarehouseTimeout Reason = "warehouse_timeout"
 )
 
 // Reasons lists every Reason.
-var Reasons = []Reason{ReasonPaymentDeclined, ReasonOutOfStock, ReasonCustomerRequest, ReasonDeadline}
+var Reasons = []Reason{
+	ReasonPaymentDeclined, ReasonOutOfStock, ReasonCustomerRequest, ReasonDeadline,
+	ReasonFraudSuspected, ReasonWarehouseTimeout,
+}
 
 // Cancellation is the data of every event on the way to a cancelled order. Each repeats the
 // reason, because it may overtake the one before it.
@@ -27,6 +33,9 @@ type Cancellation struct {
 
 // Cancel returns the Cancellation of an order.
 func Cancel(id OrderID, reason Reason) Cancellation { return Cancellation{About{id}, reason} }
+
+// Why returns the reason.
+func (c Cancellation) Why() Reason { return c.Reason }
 
 // Validate implements Event.
 func (c Cancellation) Validate() error {

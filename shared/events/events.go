@@ -12,6 +12,9 @@ type OrderCreated struct {
 	Deadline     time.Time `json:"deadline,omitzero"`
 }
 
+// Placed returns the OrderCreated within any message that embeds one.
+func (e OrderCreated) Placed() OrderCreated { return e }
+
 // PaymentConfirmed says that the gateway took the order's total.
 type PaymentConfirmed struct{ Order }
 

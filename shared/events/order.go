@@ -90,6 +90,9 @@ type Order struct {
 	TotalCents      int64  `json:"total_cents"`
 }
 
+// Ordered returns the Order within any message that embeds one.
+func (o Order) Ordered() Order { return o }
+
 // Validate implements Event.
 func (o Order) Validate() error {
 	return cmp.Or(

@@ -30,7 +30,7 @@ let stream;
 // Only a visible tab listens: browsers allow a site few connections.
 function listen() {
   stream?.close();
-  if (document.hidden) return;
+  if (document.hidden || !byId("connection")) return; // the explorer can run with no stack
   stream = new EventSource("/live");
   stream.onerror = () => showConnection("disconnected");
   stream.onmessage = (message) => {
@@ -105,3 +105,5 @@ document.addEventListener("visibilitychange", listen);
 addEventListener("pagehide", () => stream?.close());
 listen();
 showStep();
+// In the explorer, show the step that was just chosen, and the state below it.
+if (document.getElementById("undo")) byId("state").scrollIntoView({ block: "nearest" });

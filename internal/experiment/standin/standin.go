@@ -10,6 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"orderflow/examples/checkout/payments"
 	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/services/billing"
@@ -35,7 +36,7 @@ func Open(dir string) (Shop, error) {
 	}
 	s := Shop{Manifest: m, Parts: m.Styles[saga.Choreography]}
 	s.Gateway = billing.HTTPGateway{URL: s.Parts[manifest.Gateway].URLs[0]}
-	deps := saga.Dependencies{Gateway: s.Gateway, OrderDeadline: time.Hour}
+	deps := saga.Dependencies{Gateway: payments.HTTPProcessor{HTTPGateway: s.Gateway}, OrderDeadline: time.Hour}
 	s.Topology = saga.Short.Topology(saga.Choreography, m.Namespace, deps)
 	return s, nil
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net"
 	"os"
 	"runtime/debug"
 	"strings"
 
+	"orderflow/examples/checkout/payments"
 	"orderflow/internal/gateway"
 	"orderflow/internal/stack/manifest"
 	"orderflow/services/billing"
@@ -43,11 +45,12 @@ func Run(ctx context.Context, name string, o Options) error {
 	if err != nil {
 		return err
 	}
-	deps.Gateway = billing.HTTPGateway{
+	deps.Gateway = payments.HTTPProcessor{HTTPGateway: billing.HTTPGateway{
 		URL:   strings.TrimRight(o.GatewayURL, "/"),
 		Token: o.GatewayToken,
 		Via:   telemetry.Transport{RoundTripper: httpapi.Transport},
-	}
+	}}
+	deps.Warehouse.Callback = httpapi.Client{URL: OwnURL(o.Listen), Token: o.AdminToken}
 	config := runner.Config{
 		HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Role: o.Role, RetryBase: o.RetryBase, Retention: o.Retention,
 		Topology: o.Saga.Saga().Topology(o.Style, o.Namespace, deps), GroupSize: o.GroupSize,
@@ -67,6 +70,15 @@ func Run(ctx context.Context, name string, o Options) error {
 		return err
 	}
 	return runner.Run(ctx, svc, config)
+}
+
+// OwnURL is how a process on this machine reaches a listening address.
+func OwnURL(listen string) string {
+	host, port, _ := net.SplitHostPort(listen) // the command line has checked it
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
 }
 
 // TuneCollector lets the heap grow further than Go's default, unless GOGC says otherwise. The live heap is

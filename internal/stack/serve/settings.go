@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"orderflow/examples/checkout"
 	"orderflow/internal/saga"
 	"orderflow/services/notifications"
 	"orderflow/shared/broker"
@@ -55,15 +57,17 @@ type Settings struct {
 	Wiring
 	Process
 	Workload
-	AMQPURL         []string      `name:"amqp-url" placeholder:"URL" help:"RabbitMQ, as amqp://user:password@host:5672/. Separate a cluster's nodes with commas."`
-	TemporalAddress string        `placeholder:"HOST:PORT" help:"The Temporal cluster of the temporal style."`
-	Namespace       string        `default:"orderflow" help:"Begins the names of exchanges, queues and a stack's databases."`
-	RetryBase       time.Duration `default:"1s" help:"The first retry's delay. It doubles with each of 8 attempts, up to 5m."`
-	OrderDeadline   time.Duration `default:"15m" help:"An order that is unfinished after this long is cancelled."`
-	Retention       time.Duration `default:"168h" help:"How long published outbox rows and inbox rows are kept."`
-	SMTPURL         string        `name:"smtp-url" placeholder:"URL" help:"The mail server, as smtp://[user:password@]host:port or smtps://... Without one, e-mails are only stored."`
-	MailFrom        string        `default:"orderflow <orders@example.com>" help:"The sender of e-mails."`
-	GroupSize       int           `hidden:"" help:"The most rules that share a transaction."`
+	AMQPURL          []string         `name:"amqp-url" placeholder:"URL" help:"RabbitMQ, as amqp://user:password@host:5672/. Separate a cluster's nodes with commas."`
+	TemporalAddress  string           `placeholder:"HOST:PORT" help:"The Temporal cluster of the temporal style."`
+	Namespace        string           `default:"orderflow" help:"Begins the names of exchanges, queues and a stack's databases."`
+	RetryBase        time.Duration    `default:"1s" help:"The first retry's delay. It doubles with each of 8 attempts, up to 5m."`
+	OrderDeadline    time.Duration    `default:"15m" help:"An order that is unfinished after this long is cancelled."`
+	Retention        time.Duration    `default:"168h" help:"How long published outbox rows and inbox rows are kept."`
+	SMTPURL          string           `name:"smtp-url" placeholder:"URL" help:"The mail server, as smtp://[user:password@]host:port or smtps://... Without one, e-mails are only stored."`
+	MailFrom         string           `default:"orderflow <orders@example.com>" help:"The sender of e-mails."`
+	WarehouseTimeout time.Duration    `placeholder:"DURATION" help:"When the long saga gives up on the warehouse. The default is twice --warehouse-delay, and a minute. The order's deadline is that plus --order-deadline."`
+	Version          checkout.Version `name:"saga-version" hidden:"" help:"The long saga's version, for lab deploy."`
+	GroupSize        int              `hidden:"" help:"The most rules that share a transaction."`
 }
 
 var namespacePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,29}$`)
@@ -71,8 +75,8 @@ var namespacePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,29}$`)
 // Validate refuses settings that could not work.
 func (s Settings) Validate() error {
 	switch {
-	case s.RetryBase <= 0 || s.OrderDeadline <= 0 || s.Retention <= 0:
-		return errors.New("--retry-base, --order-deadline and --retention must be longer than zero")
+	case s.RetryBase <= 0 || s.OrderDeadline <= 0 || s.Retention <= 0 || s.WarehouseTimeout < 0:
+		return errors.New("--retry-base, --order-deadline, --warehouse-timeout and --retention must be longer than zero")
 	case !namespacePattern.MatchString(s.Namespace):
 		return errors.New("--namespace must be a lower-case letter followed by up to 29 letters, digits or underscores")
 	}
@@ -108,20 +112,22 @@ func (s Settings) mailer() (notifications.Mailer, error) {
 // What is not set keeps its default.
 func (s Settings) Environment() (variables []string) {
 	for name, value := range map[string]string{
-		"RELAY":            s.Relay,
-		"TRANSPORT":        s.Transport,
-		"AMQP_URL":         strings.Join(s.AMQPURL, ","),
-		"TEMPORAL_ADDRESS": s.TemporalAddress,
-		"NAMESPACE":        s.Namespace,
-		"SMTP_URL":         s.SMTPURL,
-		"MAIL_FROM":        s.MailFrom,
-		"RETRY_BASE":       s.RetryBase.String(),
-		"ORDER_DEADLINE":   s.OrderDeadline.String(),
-		"RETENTION":        s.Retention.String(),
-		"SAGA":             string(s.Saga),
-		"GROUP_SIZE":       strconv.Itoa(s.GroupSize),
-		"GATEWAY_FAILURES": fmt.Sprint(s.GatewayFailures),
-		"GATEWAY_DELAY":    s.GatewayDelay.String(),
+		"RELAY":             s.Relay,
+		"TRANSPORT":         s.Transport,
+		"AMQP_URL":          strings.Join(s.AMQPURL, ","),
+		"TEMPORAL_ADDRESS":  s.TemporalAddress,
+		"NAMESPACE":         s.Namespace,
+		"SMTP_URL":          s.SMTPURL,
+		"MAIL_FROM":         s.MailFrom,
+		"RETRY_BASE":        s.RetryBase.String(),
+		"ORDER_DEADLINE":    s.OrderDeadline.String(),
+		"RETENTION":         s.Retention.String(),
+		"SAGA":              string(s.Saga),
+		"WAREHOUSE_TIMEOUT": s.WarehouseTimeout.String(),
+		"SAGA_VERSION":      string(s.Version),
+		"GROUP_SIZE":        strconv.Itoa(s.GroupSize),
+		"GATEWAY_FAILURES":  fmt.Sprint(s.GatewayFailures),
+		"GATEWAY_DELAY":     s.GatewayDelay.String(),
 	} {
 		if value != "" && value != "0s" {
 			variables = append(variables, "ORDERFLOW_"+name+"="+value)
@@ -131,7 +137,9 @@ func (s Settings) Environment() (variables []string) {
 }
 
 func (s Settings) dependencies() (deps saga.Dependencies, err error) {
-	deps.OrderDeadline = s.OrderDeadline
+	deps.OrderDeadline, deps.Version = s.OrderDeadline, s.Version
+	deps.Warehouse.Delay = s.WarehouseDelay
+	deps.Warehouse.Timeout = cmp.Or(s.WarehouseTimeout, 2*s.WarehouseDelay+time.Minute)
 	deps.Mailer, err = s.mailer()
 	return deps, err
 }

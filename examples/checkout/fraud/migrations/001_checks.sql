@@ -1,0 +1,2 @@
+-- +goose Up
+CREATE TABLE checks (order_id uuid PRIMARY KEY, cleared boolean NOT NULL);
