@@ -188,6 +188,7 @@ paths:
                     body: {type: string}
                     created_at: {type: string, format: date-time}
                     sent_at: {type: string, format: date-time, nullable: true}
+                    to_send: {type: boolean, description: False if there was no mail server when it was written.}
         default: {$ref: "#/components/responses/Problem"}
   /charges:
     get:
@@ -257,7 +258,13 @@ components:
             type: object
             additionalProperties: false
             required: [ready, database, connected, in_flight]
-            properties: {ready: {type: boolean}, database: {type: boolean}, connected: {type: boolean}, in_flight: {type: integer}}
+            properties:
+              ready: {type: boolean}
+              database: {type: boolean}
+              connected: {type: boolean}
+              in_flight: {type: integer}
+              trouble: {type: string, description: What an operator must mend.}
+              in_hand: {type: array, items: {type: string}, description: Those of the ids in the query parameter event that a handler is working on.}
     Problem:
       description: An RFC 9457 problem. A 503 carries Retry-After.
       content:
@@ -269,7 +276,7 @@ components:
             properties: {type: {type: string}, title: {type: string}, status: {type: integer}, detail: {type: string}, field: {type: string}}
   schemas:
     Status: {type: string, enum: [pending, paid, cancelling, shipped, cancelled]}
-    Reason: {type: string, nullable: true, enum: [payment_declined, out_of_stock, customer_request, deadline, null]}
+    Reason: {type: string, nullable: true, enum: [payment_declined, out_of_stock, customer_request, deadline, fraud_suspected, warehouse_timeout, null]}
     Step: {type: string, enum: [pending, completed, compensating, compensated, failed]}
     Item:
       type: object

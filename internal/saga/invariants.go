@@ -103,7 +103,7 @@ var (
 
 func judgeEmails(f Facts, find Finder) {
 	for _, email := range f.Emails {
-		deserved := email.Kind == f.lastEmail() || (email.Kind == receipt && f.Charges > 0)
+		deserved := email.Kind == f.lastEmail() || (email.Kind == receipt && (f.Charges > 0 || f.Payment.WasConfirmed))
 		if email.To != f.Order.CustomerEmail {
 			find(WrongEmail, "the e-mail about %s is addressed to someone else", email.Kind)
 		} else if f.Order.Status.Final() && !deserved {

@@ -148,10 +148,12 @@ func (t *Trace) Settled() bool {
 }
 
 // Duplicates counts the deliveries that inboxes dropped.
-func (t *Trace) Duplicates() (n int) {
-	for _, step := range t.Steps {
-		if step.Delivery != nil {
-			n += step.Delivery.Duplicates
+func (t *Trace) Duplicates() int { return duplicates(t.Events) }
+
+func duplicates(events []*Event) (n int) {
+	for _, event := range events {
+		for _, d := range event.Deliveries {
+			n += d.Duplicates + duplicates(d.Emitted)
 		}
 	}
 	return n
