@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"orderflow/shared/failure"
+	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
 
@@ -30,9 +32,10 @@ type confirming struct {
 	closed   func() *amqp.Error // why the channel closed; blocks until it has
 	blocked  atomic.Bool
 	largest  atomic.Int64
+	exist    *postgres.Group[[]string]
 
-	mu     sync.Mutex
-	routes map[string]route // by topic
+	mu      sync.Mutex
+	boundAt map[string]time.Time // by topic
 	// refused says, by service, why a queue cannot be used.
 	refused map[string]error
 }
@@ -53,9 +56,10 @@ func (b *Broker) openConfirming() (*confirming, error) {
 		topology: b.topology,
 		returned: s.NotifyReturn(make(chan amqp.Return, maxReturns)),
 		closed:   sync.OnceValue(func() *amqp.Error { return <-closes }),
-		routes:   map[string]route{},
+		boundAt:  map[string]time.Time{},
 		refused:  refused,
 	}
+	c.exist = c.newQueueCheck()
 	alarms := s.connection.NotifyBlocked(make(chan amqp.Blocking, 1))
 	go func() {
 		for alarm := range alarms {
@@ -83,49 +87,51 @@ func (b *Broker) recheck(c *confirming) {
 // publish returns nil once the broker has confirmed the message into every subscriber's queue. If one
 // of those is unusable the others still get it, and the message is kept for later.
 func (c *confirming) publish(topic string, msg amqp.Publishing) error {
+	queues, missed := c.queuesOf(topic)
 	var confirm *amqp.DeferredConfirmation
-	reached, missed := c.subscribers(topic)
-	if err := c.promptly(func() (err error) { confirm, err = c.send(topic, reached, msg); return err }); err != nil {
+	if err := c.promptly(func() (err error) { confirm, err = c.send(topic, queues, msg); return err }); err != nil {
 		return failure.AsOutage(err)
 	}
 	select {
 	case <-confirm.Done():
-		return cmp.Or(c.verdict(confirm.Acked(), len(msg.Body)), missed)
 	case <-time.After(patience):
 		if !c.blocked.Load() {
 			c.cut()
 		}
 		return failure.AsOutage(errors.New("the broker did not confirm in time"))
 	}
+	if err := c.verdict(confirm.Acked(), len(msg.Body)); err != nil {
+		return err
+	}
+	return cmp.Or(c.exist.Do(context.Background(), queues), missed)
 }
 
-func (c *confirming) subscribers(topic string) (reached []service.Service, missed error) {
+// queuesOf returns the usable queues that a topic must reach, and why it will miss any other.
+func (c *confirming) queuesOf(topic string) (queues []string, missed error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	reached = slices.DeleteFunc(c.topology.Subscribers(topic), func(subscriber service.Service) bool {
-		why := c.refused[subscriber.Name]
-		if why != nil {
+	for _, subscriber := range c.topology.Subscribers(topic) {
+		if why := c.refused[subscriber.Name]; why != nil {
 			missed = failure.AsLater(why, 0)
+		} else {
+			queues = append(queues, c.topology.Queue(subscriber.Name))
 		}
-		return why != nil
-	})
-	return reached, missed
+	}
+	return queues, missed
 }
 
-func (c *confirming) send(
-	topic string, subscribers []service.Service, msg amqp.Publishing,
-) (*amqp.DeferredConfirmation, error) {
+func (c *confirming) send(topic string, queues []string, msg amqp.Publishing) (*amqp.DeferredConfirmation, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.largest.Store(max(c.largest.Load(), int64(len(msg.Body))))
 
 	exchange := c.topology.Exchange
-	if len(subscribers) == 1 && topic == c.topology.Queue(subscribers[0].Name) {
+	if slices.Contains(queues, topic) {
 		exchange = "" // a retry goes to the queue that it came from, and no other
-	} else if err := c.secureRoutes(topic, subscribers); err != nil {
+	} else if err := c.restateBindings(topic, queues); err != nil {
 		return nil, err
 	}
-	mandatory := len(subscribers) > 0
+	mandatory := len(queues) > 0
 	return c.PublishWithDeferredConfirm(exchange, topic, mandatory, false, msg)
 }
 

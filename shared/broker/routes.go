@@ -1,45 +1,46 @@
 package broker
 
 import (
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
-	"orderflow/shared/service"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"orderflow/shared/failure"
+	"orderflow/shared/postgres"
 )
 
-const (
-	// Asking whether a queue exists is a read on the broker, done about once a batch.
-	checkInterval = 5 * time.Millisecond
-	// A binding cannot be asked about, only restated, and that is a replicated write.
-	rebindInterval = time.Second
-)
+// The broker reports no lost queue or binding while any other queue takes the message, so we look.
 
-// route is when a topic's way to its queues was last made sure of.
-type route struct{ checkedAt, boundAt time.Time }
+// A binding cannot be asked about, only restated, and that is a replicated write.
+const rebindInterval = time.Second
 
-// secureRoutes is needed because the broker reports no lost queue or binding while any other queue
-// takes the message. Neither call waits: a missing queue closes the channel ahead of the publish.
-func (c *confirming) secureRoutes(topic string, subscribers []service.Service) (err error) {
-	last, now := c.routes[topic], time.Now()
-	if now.Sub(last.checkedAt) < checkInterval {
+// restateBindings does not wait: a missing queue closes the channel ahead of the publish.
+func (c *confirming) restateBindings(topic string, queues []string) (err error) {
+	if time.Since(c.boundAt[topic]) < rebindInterval {
 		return nil
 	}
-	rebind := now.Sub(last.boundAt) >= rebindInterval
-	if rebind {
-		last.boundAt = now
+	c.boundAt[topic] = time.Now()
+	const noWait = true
+	for _, queue := range queues {
+		err = errors.Join(err, c.QueueBind(queue, topic, c.topology.Exchange, noWait, nil))
 	}
-	c.routes[topic] = route{checkedAt: now, boundAt: last.boundAt}
+	return err
+}
 
-	const durable, noWait = true, true
-	for _, subscriber := range subscribers {
-		queue := c.topology.Queue(subscriber.Name)
-		if rebind {
-			err = c.QueueBind(queue, topic, c.topology.Exchange, noWait, nil)
-		} else {
-			_, err = c.QueueDeclarePassive(queue, durable, false, false, noWait, nil)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// newQueueCheck asks whether queues exist, once for all the messages that are waiting to know. It comes
+// after their confirms, so no consumer waits for it.
+func (c *confirming) newQueueCheck() *postgres.Group[[]string] {
+	return postgres.NewGroup(maxReturns, func(group [][]string) error {
+		return c.promptly(func() error {
+			for _, queue := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(group...)))) {
+				if _, err := c.QueueDeclarePassive(queue, true, false, false, false, amqp.Table{}); err != nil {
+					return failure.AsOutage(fmt.Errorf("checking %s: %w", queue, err))
+				}
+			}
+			return nil
+		})
+	})
 }

@@ -1,5 +1,5 @@
 // Package events holds the contracts between services: each event's data, and
-// the CloudEvents envelope that it travels in. It uses the standard library only.
+// the CloudEvents envelope that it travels in. It depends on no other package of ours.
 package events
 
 import (

@@ -3,7 +3,6 @@ package events
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
@@ -11,16 +10,19 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	json "github.com/go-json-experiment/json/v1" // encoding/json's behaviour, in a third of the time
 )
 
 // document is all that CloudEvents' JSON format allows, which is more than we send.
 type document struct {
-	Received
-	Time        string    `json:"time"`
-	CausationID extension `json:"causationid"`
-	TraceParent extension `json:"traceparent"`
-	TraceState  extension `json:"tracestate"`
-	DataBase64  []byte    `json:"data_base64"`
+	Head
+	Data        json.RawMessage `json:"data"`
+	Time        string          `json:"time"`
+	CausationID extension       `json:"causationid"`
+	TraceParent extension       `json:"traceparent"`
+	TraceState  extension       `json:"tracestate"`
+	DataBase64  []byte          `json:"data_base64"`
 }
 
 // extension is an attribute that may also be a number or a boolean.
@@ -45,7 +47,7 @@ func Open(body []byte) (Received, error) {
 	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &d); err != nil {
 		return Received{}, fmt.Errorf("the message is not one CloudEvent in JSON: %w", err)
 	}
-	e := d.Received
+	e := Received{Head: d.Head, Data: []byte(d.Data)}
 	e.CausationID, e.TraceParent, e.TraceState = string(d.CausationID), string(d.TraceParent), string(d.TraceState)
 	e.Time, _ = time.Parse(time.RFC3339, strings.ToUpper(d.Time)) // nothing rests on it, and Go has no leap second
 	if err := cmp.Or(

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/mail"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +27,16 @@ func Money(cents int64) string { return fmt.Sprintf("$%d.%02d", cents/100, cents
 // OrderID is a UUID in its lower-case form.
 type OrderID string
 
-var uuidPattern = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+// isUUID is on the path of every message, where a regular expression would cost ten times as much.
+func isUUID(text string) bool {
+	for i, c := range []byte(text) {
+		hex := ('0' <= c && c <= '9') || ('a' <= c && c <= 'f')
+		if dash := i == 8 || i == 13 || i == 18 || i == 23; dash != (c == '-') || (!dash && !hex) {
+			return false
+		}
+	}
+	return len(text) == 36
+}
 
 // About makes the struct that embeds it an event about one order.
 type About struct {
@@ -43,7 +51,7 @@ func (About) SubjectName() string { return "order_id" }
 
 // Validate implements Event.
 func (a About) Validate() error {
-	if !uuidPattern.MatchString(string(a.OrderID)) {
+	if !isUUID(string(a.OrderID)) {
 		return Invalid("order_id", "must be a lower-case UUID")
 	}
 	return nil

@@ -6,13 +6,14 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
+
 	"fmt"
 
 	"github.com/ThreeDotsLabs/watermill"
 	watermillsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
 	"github.com/ThreeDotsLabs/watermill/components/forwarder"
 	"github.com/ThreeDotsLabs/watermill/message"
+	json "github.com/go-json-experiment/json/v1"
 
 	"orderflow/shared/events"
 	"orderflow/shared/failure"

@@ -4,9 +4,10 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"encoding/json"
+
 	"strings"
 
+	json "github.com/go-json-experiment/json/v1"
 	"github.com/lib/pq"
 )
 

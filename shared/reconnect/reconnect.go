@@ -13,6 +13,10 @@ import (
 // Until calls try until it returns nil, or else returns an error when ctx ends. Its pauses stay
 // short, because they add to the time that recovery takes.
 func Until(ctx context.Context, what string, try func() error) error {
+	first := try()
+	if first == nil { // most work never needs the rest
+		return nil
+	}
 	pauses := &backoff.ExponentialBackOff{
 		InitialInterval:     50 * time.Millisecond,
 		Multiplier:          2,
@@ -20,7 +24,13 @@ func Until(ctx context.Context, what string, try func() error) error {
 		MaxInterval:         500 * time.Millisecond,
 	}
 	warn := rate.Sometimes{Interval: 30 * time.Second}
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, try() },
+	again := func() (_ struct{}, err error) {
+		if err, first = first, nil; err == nil {
+			err = try()
+		}
+		return struct{}{}, err
+	}
+	_, err := backoff.Retry(ctx, again,
 		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0),
 		backoff.WithNotify(func(err error, _ time.Duration) {
 			warn.Do(func() { slog.Warn("cannot "+what+"; will keep trying", "error", err) })
