@@ -8,20 +8,21 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"orderflow/internal/cli/term"
 	"orderflow/internal/experiment/compare"
 	"orderflow/internal/experiment/lab"
-	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/serve"
 	"orderflow/shared/httpapi"
 )
 
 type compareCommand struct {
-	Out             string `default:"orderflow-compare.html" type:"path" help:"Where to write the page."`
+	serve.Process
+	serve.Workload  `set:"gateway_delay=300ms" set:"gateway_failures=0.01"`
+	Out             string `default:"orderflow-compare.html" type:"path" help:"Where to write the page. The Markdown goes beside it, as .md."`
 	Temporal        *bool  `negatable:"" help:"Include Temporal, installing it if need be. The default is to include it where it is installed."`
 	TemporalAddress string `placeholder:"HOST:PORT" help:"A Temporal cluster to use instead of the development server."`
 	Rounds          int    `default:"3" help:"From 2 to 100: their spread decides what counts as a difference."`
@@ -34,44 +35,47 @@ func (c *compareCommand) Validate() error {
 	if c.Rounds < 2 || c.Rounds > 100 {
 		return errors.New("--rounds must be from 2 to 100")
 	}
-	return checkOrders(c.Orders)
+	if c.WarehouseDelay > 30*time.Second || c.GatewayFailures > 0.3 {
+		return errors.New("compare waits for every order, so --warehouse-delay may be up to 30s, and " +
+			"--gateway-failures up to 0.3. A longer wait adds the same to each style; `orderflow up` takes any")
+	}
+	return errors.Join(checkOrders(c.Orders), c.Check())
 }
 
 func (c *compareCommand) Run(e *env) error {
 	if _, err := os.Stat(filepath.Dir(c.Out)); err != nil { // now, and not after minutes of measuring
 		return usage("--out: %w", err)
 	}
-
-	options := stack.Options{
-		Styles:   []saga.Style{saga.Choreography, saga.Orchestration},
-		Settings: serve.Settings{TemporalAddress: c.TemporalAddress},
-	}
-	flag := "--no-temporal"
 	available := c.TemporalAddress != "" || len(programs.Temporal.Installations()) > 0
-	if *cmp.Or(c.Temporal, &available) {
-		options.Styles, flag = saga.Styles, "--temporal"
-	} else if c.Temporal == nil {
+	plan := compare.Plan{
+		Saga: c.Saga, Workload: c.Workload, Rounds: c.Rounds, Orders: c.Orders, Seed: c.Seed,
+		Temporal: *cmp.Or(c.Temporal, &available), TemporalAddress: c.TemporalAddress,
+	}
+	if plan.Temporal && !available {
+		if err := programs.Temporal.Install(e, e.stderr); err != nil {
+			return err
+		}
+	} else if c.Temporal == nil && !available {
 		fmt.Fprintln(e.stderr, "Temporal is not installed, and is left out. --temporal installs and includes it.")
 	}
-	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
-		plan := compare.Plan{Rounds: c.Rounds, Orders: c.Orders, Seed: c.Seed}
-		result, err := compare.Run(e, local, reach, plan, e.stderr)
-		if err != nil {
-			return err
-		}
-		result.Command = fmt.Sprintf("orderflow compare --rounds %d --orders %d --seed %d %s",
-			c.Rounds, c.Orders, c.Seed, flag)
-		var page bytes.Buffer
-		if err := errors.Join(
-			report(e, c.Output, result, result.Write),
-			result.WriteHTML(&page),
-			os.WriteFile(c.Out, page.Bytes(), 0o644),
-		); err != nil {
-			return err
-		}
-		fmt.Fprintln(e.stderr, "\nThe page, with charts and diagrams:", c.Out)
-		return nil
-	})
+	fmt.Fprintln(e.stderr, "Measuring both sagas, the outages and a deploy. This takes several minutes.")
+	result, err := compare.Run(e, plan, e.stderr)
+	if err != nil {
+		return err
+	}
+	var page, record bytes.Buffer
+	recordPath := strings.TrimSuffix(c.Out, ".html") + ".md"
+	result.WriteMarkdown(&record)
+	if err := errors.Join(
+		report(e, c.Output, result, result.Write),
+		result.WriteHTML(&page),
+		os.WriteFile(c.Out, page.Bytes(), 0o644),
+		os.WriteFile(recordPath, record.Bytes(), 0o644),
+	); err != nil {
+		return err
+	}
+	fmt.Fprintf(e.stderr, "\nThe page, with charts and diagrams: %s\nFor a decision record: %s\n", c.Out, recordPath)
+	return nil
 }
 
 type labCommand struct {
@@ -94,9 +98,9 @@ func (c *labCommand) Run(e *env) error {
 	if err != nil {
 		return usageError{err}
 	}
-	fmt.Fprintf(c.narration(e), "%s: %s\n%s\nRunning it beside the default, under the same fault...\n\n",
+	fmt.Fprintf(c.narration(e), "%s: %s\n%s\nRunning it on a throw-away stack...\n\n",
 		term.Bold(experiment.Name), experiment.Shows, experiment.Explanation)
-	result, err := experiment.Run(e, "")
+	result, err := experiment.Run(e)
 	if err != nil {
 		return err
 	}

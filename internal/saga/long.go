@@ -23,6 +23,7 @@ var Long = &Saga{
 	Name:     "long",
 	services: longServices,
 	Stories:  []Story{Ships, Suspected, declinedLate, LostReply, slowLane, captureFails, Overtaken},
+	Undone:   declinedLate,
 	Customers: slices.Concat(customers, soldOut(false),
 		[]Customer{{Weight: 4, Request: Suspected.Request, Reason: events.ReasonFraudSuspected}}),
 	Stockroom: "inventory",

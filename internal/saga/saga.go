@@ -40,6 +40,8 @@ type Saga struct {
 	services func(style Style, queues service.Topology, deps Dependencies) []service.Service
 	// Stories are the orders that the demo and the console place.
 	Stories []Story
+	// Undone is the story in which a step fails after another has committed.
+	Undone Story
 	// Customers are those of a run under faults.
 	Customers []Customer
 	// Stockroom is the service that keeps the stock.

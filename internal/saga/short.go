@@ -20,6 +20,7 @@ var Short = &Saga{
 	Name:      "short",
 	services:  shortServices,
 	Stories:   []Story{Ships, Declined, SoldOut, LostReply, RefundFails, Overtaken},
+	Undone:    SoldOut,
 	Customers: slices.Concat(customers, soldOut(true)),
 	Stockroom: "fulfillment",
 	Stages: append([]Stage{

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -93,4 +94,20 @@ func (s *Stack) Inject(ctx context.Context, fault manifest.Fault) error {
 		return httpapi.Refuse(http.StatusBadRequest, "action must be stop, start or kill").At("action")
 	}
 	return nil
+}
+
+// Redeploy restarts each replica of a service with one more setting.
+func (s *Stack) Redeploy(ctx context.Context, name, setting string) error {
+	parts := s.Parts(name, "")
+	stopParts(parts)
+	for _, part := range parts {
+		before := part.Command
+		part.Command = func() *exec.Cmd {
+			cmd := before()
+			cmd.Env = append(cmd.Env, setting) // the last of a name counts
+			return cmd
+		}
+		part.Launch()
+	}
+	return awaitParts(ctx, parts)
 }

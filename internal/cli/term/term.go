@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/fatih/color"
 	"github.com/schollz/progressbar/v3"
@@ -61,6 +63,26 @@ func Table(out io.Writer, rows ...[]string) {
 	_ = columns.Flush() // into memory
 	for line := range strings.Lines(aligned.String()) {
 		fmt.Fprintln(out, strings.TrimRight(line, " \n"))
+	}
+}
+
+// WideTable is Table for rows whose first cell is a label. If they would not fit in 120 columns, it writes
+// one table for each further column.
+func WideTable(out io.Writer, rows ...[]string) {
+	var whole strings.Builder
+	Table(&whole, rows...)
+	tooLong := func(line string) bool { return utf8.RuneCountInString(line) > 120 }
+	if !slices.ContainsFunc(strings.Split(whole.String(), "\n"), tooLong) {
+		fmt.Fprint(out, whole.String())
+		return
+	}
+	for column := 1; column < len(rows[0]); column++ {
+		var pairs [][]string
+		for _, row := range rows[1:] {
+			pairs = append(pairs, []string{"    " + row[0], row[column]})
+		}
+		fmt.Fprintln(out, "  "+Name(rows[0][column]))
+		Table(out, pairs...)
 	}
 }
 

@@ -6,18 +6,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/experiment/load"
+	"orderflow/internal/saga"
 )
 
-func TestConclusionsFollowFromTheNumbers(t *testing.T) {
-	a, b := &Style{Name: "a"}, &Style{Name: "b"}
-	low := load.SpreadOf([]float64{9, 10, 11})
-	high := load.SpreadOf([]float64{19, 20, 21})
-	wide := load.SpreadOf([]float64{11, 20, 30})
-	require.Equal(t, "Latency is 50% lower under a: 10.0 ms against 20.0 under b.",
-		contrast("Latency", "ms", "lower", a, b, low, high))
-	require.Equal(t, "Latency is 50% lower under b: 10.0 ms against 20.0 under a.",
-		contrast("Latency", "ms", "lower", a, b, high, low))
-	require.Equal(t, "Rate is 100% higher under b: 20.0 /s against 10.0 under a.",
-		contrast("Rate", "/s", "higher", a, b, low, high))
-	require.Contains(t, contrast("Latency", "ms", "lower", a, b, low, wide), "within the spread")
+func TestDifferencesFollowFromTheNumbers(t *testing.T) {
+	style := func(name string, rounds ...float64) *Style {
+		s := &Style{Latency: load.SpreadOf(rounds), Throughput: load.SpreadOf(rounds)}
+		s.Name = saga.Style(name)
+		return s
+	}
+	low, high, wide := style("a", 9, 10, 11), style("b", 19, 20, 21), style("c", 11, 20, 30)
+	latency, throughput := figures[0], figures[2]
+	require.Equal(t, "10 ms (50%) lower under a", latency.gap(low, high))
+	require.Equal(t, "10 ms (50%) lower under a", latency.gap(high, low))
+	require.Equal(t, "10 orders/s (100%) higher under b", throughput.gap(low, high))
+	require.Equal(t, "noise", latency.gap(low, wide))
 }

@@ -3,43 +3,63 @@ package compare
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
+	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"orderflow/internal/experiment/load"
 	"orderflow/internal/gateway"
-	"orderflow/internal/inspect/client"
 	"orderflow/internal/saga"
 	"orderflow/internal/stack"
+	"orderflow/internal/stack/manifest"
 	"orderflow/services/orders"
 	"orderflow/shared/reconnect"
 )
 
 const outageOrders = 5
 
-// Outage is what happened to a few orders while one service was down.
+// Outage is what happened to a few orders while one part was down.
 type Outage struct {
 	Down      string   `json:"down"`
 	CarriesOn []string `json:"carries_on"`
 	Stalls    []string `json:"stalls"`
-	// RecoverySeconds runs from starting the service until nothing of those orders is left to do.
+	// RecoverySeconds runs from starting the part until all those orders have reached every stage.
 	RecoverySeconds float64 `json:"recovery_seconds"`
 }
 
-// reached says, for each of the saga's stages, whether all of some orders have come to it.
-func reached(ctx context.Context, system *client.System, ids []string) ([]bool, error) {
-	all := slices.Repeat([]bool{true}, len(system.Saga.Stages))
-	err := system.Saga.Scan(ctx, system.DB, ids, func(f saga.Facts) error {
-		for i, stage := range system.Saga.Stages {
-			all[i] = all[i] && stage.Reached(f)
+func (s *Style) tryOutages(ctx context.Context, local *stack.Stack, progress io.Writer) error {
+	parts := append(s.system.Saga.Parts(s.Name), manifest.Broker)
+	if s.Caveat != "" { // a cluster of the user's is not ours to stop
+		parts = append(parts, string(saga.Temporal))
+	}
+	for _, down := range parts {
+		fmt.Fprintf(progress, "%s with %s down\n", s.Name, down)
+		outage, err := s.outage(ctx, local, down)
+		if err != nil {
+			return fmt.Errorf("with %s down: %w", down, err)
+		}
+		s.Outages = append(s.Outages, outage)
+	}
+	return s.settle(ctx)
+}
+
+// reached counts, for each of the saga's stages, how many of some orders have come to it.
+func (s *Style) reached(ctx context.Context, ids []string) ([]int, error) {
+	stages := s.system.Saga.Stages
+	counts := make([]int, len(stages))
+	err := s.system.Saga.Scan(ctx, s.system.DB, ids, func(f saga.Facts) error {
+		for i, stage := range stages {
+			if stage.Reached(f) {
+				counts[i]++
+			}
 		}
 		return nil
 	})
-	return all, err
+	return counts, err
 }
 
-func measureOutage(ctx context.Context, local *stack.Stack, system *client.System, down string) (Outage, error) {
+func (s *Style) outage(ctx context.Context, local *stack.Stack, down string) (Outage, error) {
 	outage := Outage{Down: down, CarriesOn: []string{}, Stalls: []string{}}
 	note := func(what string, carriesOn bool) {
 		if carriesOn {
@@ -48,51 +68,42 @@ func measureOutage(ctx context.Context, local *stack.Stack, system *client.Syste
 			outage.Stalls = append(outage.Stalls, what)
 		}
 	}
-	part := local.Parts(down, system.Style)[0]
-	token, watch := gateway.TokenOK, time.Second
-	if system.Style == saga.Temporal {
-		watch *= 3
-	}
-	if down == "orders" { // it can take none once it is down, so it dies with slow ones under way
+	part := local.Parts(down, s.Name)[0]
+	// A stage has stalled if no order reaches it in twice the time that a whole order takes, and a second.
+	token, watch := gateway.TokenOK, time.Second+2*time.Duration(s.Latency.Max)*time.Millisecond
+	if down == saga.Front { // it can take none once it is down, so it stops with slow ones under way
 		token, watch = gateway.TokenSlow, watch+2*time.Second
 	} else {
 		part.Stop()
 	}
 	request := func(int) orders.Request { return saga.Request(token, "book") }
-	sent, err := load.Send(ctx, system, load.Plan{Orders: outageOrders, Request: request})
+	sent, err := load.Send(ctx, s.system, load.Plan{Orders: outageOrders, Request: request})
 	if err != nil {
 		return outage, err
 	}
 	reconnect.Pause(ctx, 200*time.Millisecond)
 	part.Stop()
-	_, refused := system.Place(ctx, saga.Ships.Request, rand.Text())
+	_, refused := s.system.Place(ctx, saga.Ships.Request, rand.Text())
 	note("taking orders", refused == nil)
 
 	reconnect.Pause(ctx, watch)
-	during, err := reached(ctx, system, sent.IDs)
+	counts, err := s.reached(ctx, sent.IDs)
 	if err != nil {
 		return outage, err
 	}
-	for i, stage := range system.Saga.Stages {
-		note(stage.Name, during[i])
+	for i, stage := range s.system.Saga.Stages {
+		note(stage.Name, counts[i] > 0)
 	}
 
 	began := time.Now()
 	part.Launch()
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, watch+2*time.Minute)
 	defer cancel()
-	for after := during; slices.Contains(after, false); reconnect.Pause(ctx, 20*time.Millisecond) {
-		if after, err = reached(ctx, system, sent.IDs); err != nil {
+	for ; slices.Min(counts) < outageOrders; reconnect.Pause(ctx, 50*time.Millisecond) {
+		if counts, err = s.reached(ctx, sent.IDs); err != nil {
 			return outage, err
 		}
 	}
 	outage.RecoverySeconds = time.Since(began).Seconds()
 	return outage, part.Start(ctx)
-}
-
-func list(items []string) string {
-	if len(items) == 0 {
-		return "nothing"
-	}
-	return strings.Join(items, ", ")
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+
+	"orderflow/internal/experiment/deploy"
 )
 
 // Experiment is an alternative design, and a fault that tells it from ours.
@@ -18,6 +21,8 @@ type Experiment struct {
 	takesOrders bool
 	replicas    int
 	fault       func(context.Context, *bench) error
+	// alone, if set, is the whole of an experiment that needs none of the above.
+	alone func(context.Context) (Report, error)
 }
 
 // Experiments lists them all.
@@ -82,6 +87,19 @@ var Experiments = []Experiment{
 		takesOrders: true,
 		replicas:    2,
 		fault:       takerDies,
+	},
+	{
+		Name:  "out-of-order",
+		Shows: "one subject's events overtake each other, with no fault at all",
+		Explanation: "The variant is the dashboard of examples/devices without its version check: the last write wins.\n" +
+			"One client updates each of 200 devices five times, and waits for each answer.",
+		alone: outOfOrder,
+	},
+	{
+		Name:        "deploy",
+		Shows:       "what it costs each style to add a step while orders are in flight",
+		Explanation: strings.ReplaceAll(deploy.Method, ". ", ".\n") + "\nIt takes about a minute and a half.",
+		alone:       func(ctx context.Context) (Report, error) { return deploy.Run(ctx) },
 	},
 }
 

@@ -4,6 +4,7 @@ package lab
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,12 +29,21 @@ func (b *bench) each(do func(*side) error) error {
 	return both.Wait()
 }
 
+// Report is what an experiment found.
+type Report interface{ Write(io.Writer) }
+
 // Run carries out the experiment.
-func (e Experiment) Run(ctx context.Context, executable string) (Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+func (e Experiment) Run(ctx context.Context) (Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, 4*time.Minute)
 	defer cancel()
+	if e.alone != nil {
+		return e.alone(ctx)
+	}
+	return e.besideDefault(ctx)
+}
+
+func (e Experiment) besideDefault(ctx context.Context) (Result, error) {
 	shared, err := stack.Start(ctx, stack.Options{
-		Executable:       executable,
 		Stopped:          saga.Short.Parts(saga.Choreography),
 		PostgresSettings: []string{"max_prepared_transactions=100"},
 	})

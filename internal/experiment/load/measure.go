@@ -20,8 +20,9 @@ type Result struct {
 	OrdersPerSecond float64 `json:"orders_per_second"`
 	P50             float64 `json:"p50_ms"`
 	P99             float64 `json:"p99_ms"`
-	// Latencies has each order's, in milliseconds.
+	// Latencies has each order's, in milliseconds, and Ends the seconds into the run at which each finished.
 	Latencies []float64 `json:"-"`
+	Ends      []float64 `json:"-"`
 }
 
 // Write prints the result for a person.
@@ -48,8 +49,9 @@ func (s Sent) Measure(ctx context.Context, system *client.System) (Result, error
 			return Result{}, fmt.Errorf("order %s has not finished", s.IDs[i])
 		}
 		latencies[i] = at.Sub(s.intended[i]).Seconds() * 1000
-		result.Seconds = max(result.Seconds, at.Sub(s.Began).Seconds())
+		result.Ends = append(result.Ends, at.Sub(s.Began).Seconds())
 	}
+	result.Seconds = slices.Max(result.Ends)
 	result.OrdersPerSecond = float64(result.Orders) / result.Seconds
 	result.Latencies = latencies
 	result.P50, result.P99 = Percentile(latencies, 50), Percentile(latencies, 99)

@@ -36,9 +36,9 @@ type Process struct {
 
 // Workload is how the outside world behaves.
 type Workload struct {
-	GatewayDelay    time.Duration `default:"${gateway_delay=0s}" help:"Added by the sandbox gateway to every call."`
-	GatewayFailures float64       `default:"${gateway_failures=0}" help:"The share of calls, below 1, that it answers with 503."`
-	WarehouseDelay  time.Duration `default:"${warehouse_delay=500ms}" help:"How long the long saga's sandbox warehouse takes to pack an order."`
+	GatewayDelay    time.Duration `default:"${gateway_delay=0s}" help:"Added by the sandbox gateway to every call." json:"gateway_delay_ns"`
+	GatewayFailures float64       `default:"${gateway_failures=0}" help:"The share of calls, below 1, that it answers with 503." json:"gateway_failures"`
+	WarehouseDelay  time.Duration `default:"${warehouse_delay=500ms}" help:"How long the long saga's sandbox warehouse takes to pack an order." json:"warehouse_delay_ns"`
 }
 
 // Check refuses a workload that could not work.
