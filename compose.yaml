@@ -1,12 +1,13 @@
 # docker compose up --build, then open http://127.0.0.1:8080 (any user name, password "local-token").
 # The passwords here are for this machine only: every port is published on 127.0.0.1.
 # Other styles and the dashboards: docker compose --env-file deploy/compose/NAME.env up --build
-name: orderflow-${ORDERFLOW_STYLE:-choreography}
+# Generated from the services' declarations and internal/stack/compose/compose.yaml.tmpl.
+name: orderflow
 
 x-environment: &environment
   ORDERFLOW_STYLE: ${ORDERFLOW_STYLE:-choreography}
   ORDERFLOW_LISTEN: 0.0.0.0:8080
-  ORDERFLOW_ALLOWED_HOSTS: orders,billing,fulfillment,notifications,orchestrator,gateway
+  ORDERFLOW_ALLOWED_HOSTS: orders,billing,fulfillment,notifications,gateway,orchestrator
   ORDERFLOW_ADMIN_TOKEN: local-token
   ORDERFLOW_AMQP_URL: amqp://orderflow:orderflow@rabbitmq:5672/
   ORDERFLOW_TEMPORAL_ADDRESS: temporal:7233
@@ -156,7 +157,13 @@ services:
     profiles: [observability]
     ports: ["127.0.0.1:16686:16686"]
 
-volumes: {postgres: {}, rabbitmq: {}, mailpit: {}, temporal: {}, prometheus: {}}
+# Each style keeps its own data.
+volumes:
+  postgres: {name: "orderflow-${ORDERFLOW_STYLE:-choreography}_postgres"}
+  rabbitmq: {name: "orderflow-${ORDERFLOW_STYLE:-choreography}_rabbitmq"}
+  mailpit: {name: "orderflow-${ORDERFLOW_STYLE:-choreography}_mailpit"}
+  temporal: {name: "orderflow-${ORDERFLOW_STYLE:-choreography}_temporal"}
+  prometheus: {name: "orderflow-${ORDERFLOW_STYLE:-choreography}_prometheus"}
 
 configs:
   stack:

@@ -28,8 +28,8 @@ func median(tries int, do func() error) (milliseconds float64, _ error) {
 
 func (s *scaling) timeInterfaces(ctx context.Context) error {
 	var id string
-	const nth = `SELECT id FROM orders ORDER BY id OFFSET $1 LIMIT 1`
-	if err := s.system.DB("orders").QueryRowContext(ctx, nth, s.stored/2).Scan(&id); err != nil {
+	const nth = `SELECT id FROM orders ORDER BY id DESC OFFSET $1 LIMIT 1`
+	if err := s.system.DB("orders").QueryRowContext(ctx, nth, min(s.stored/2, 1000)).Scan(&id); err != nil {
 		return err
 	}
 	if err := s.timeCommands(ctx, id); err != nil {

@@ -16,10 +16,11 @@ import (
 type commands struct {
 	Race  raceCommand  `cmd:"" default:"withargs" help:"Measure throughput and latency, side by side."`
 	Scale scaleCommand `cmd:"" help:"Measure orderflow idle, with a large backlog, and with many orders stored."`
+	Mixes mixesCommand `cmd:"" help:"Measure two replicas with 100-line orders, and with a fifth cancelled."`
 	Peer  peerCommand  `cmd:"" hidden:""`
 }
 
-// Common is the flags of both measurements.
+// Common is the flags of every measurement.
 type Common struct {
 	Orderflow string `env:"ORDERFLOW_BINARY" required:"" hidden:""`
 	JSON      bool   `name:"json" help:"Print JSON alone on standard output."`

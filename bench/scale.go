@@ -14,7 +14,10 @@ import (
 	"orderflow/shared/reconnect"
 )
 
-type scaleCommand struct{ Common }
+type scaleCommand struct {
+	Common
+	Largest int `default:"500000" help:"Orders in the largest backlog."`
+}
 
 type measurement struct {
 	What  string  `json:"what"`
@@ -35,7 +38,7 @@ func (s *scaling) record(value float64, format string, args ...any) {
 }
 
 func (c scaleCommand) Run(ctx context.Context) error {
-	small, medium, large := 5_000, 50_000, 500_000
+	small, medium, large := 5_000, c.Largest/10, c.Largest
 	if c.Quick {
 		small, medium, large = 100, 1_000, 10_000
 	}
@@ -57,16 +60,27 @@ func (c scaleCommand) Run(ctx context.Context) error {
 				return err
 			}
 		}
-		if c.JSON {
-			return printJSON(s.taken)
-		}
-		var rows [][]string
-		for _, m := range s.taken {
-			rows = append(rows, []string{m.What, fmt.Sprintf("%.1f", m.Value)})
-		}
-		term.Table(os.Stdout, rows...)
-		return nil
+		return s.print(c.JSON)
 	})
+}
+
+func (s *scaling) print(asJSON bool) error {
+	if asJSON {
+		return printJSON(s.taken)
+	}
+	var rows [][]string
+	for _, m := range s.taken {
+		rows = append(rows, []string{m.What, fmt.Sprintf("%.1f", m.Value)})
+	}
+	term.Table(os.Stdout, rows...)
+	return nil
+}
+
+func (s *scaling) largestService() (megabytes float64) {
+	for _, part := range s.services() {
+		megabytes = max(megabytes, peakMegabytes(part.PID()))
+	}
+	return megabytes
 }
 
 func (s *scaling) services() (parts []*stack.Part) {
@@ -113,11 +127,7 @@ func (s *scaling) drain(ctx context.Context, orders int) error {
 		s.record(float64(orders)/time.Since(began).Seconds(), "backlog of %d: %s", orders, wait.what)
 	}
 	awaitIdle(ctx, s.system, time.Second)
-	var peak float64
-	for _, part := range s.services() {
-		peak = max(peak, peakMegabytes(part.PID()))
-	}
-	s.record(peak, "backlog of %d: largest service, MB resident", orders)
+	s.record(s.largestService(), "backlog of %d: largest service, MB resident", orders)
 	return ctx.Err()
 }
 

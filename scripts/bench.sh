@@ -1,5 +1,5 @@
 #!/bin/sh
-# Measures orderflow beside its peers: scripts/bench.sh [--json] [--quick]. `scripts/bench.sh scale` measures it large.
+# Measures orderflow beside its peers: scripts/bench.sh [--json] [--quick]. --help lists the other measurements.
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/build.sh

@@ -9,6 +9,8 @@ if [ "${1:-}" = --all ]; then
 	set -- -tags all "$@"
 	bin/orderflow install temporalio-cli
 	. scripts/node.sh
+	# The benchmark is a module of its own. Each of its contenders must still run, and pass the audit.
+	scripts/bench.sh --quick --orders 100 --paced 5 >/dev/null
 fi
 # The tests mostly wait for servers, so more of them run at once than there are cores.
 exec go test -race -count=1 -parallel 3 -timeout 20m "$@" ./...

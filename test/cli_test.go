@@ -72,6 +72,13 @@ func TestUpKeepsItsDataAndLeavesNoProcessHoweverItEnds(t *testing.T) {
 	fails(t, 1, "is from PostgreSQL 9", on("up", "--port", "0")...)
 }
 
+func TestVersionAndCompletion(t *testing.T) {
+	t.Parallel()
+	require.Regexp(t, `^orderflow \S+\n$`, succeeds(t, "--version"))
+	script := succeeds(t, "completion", "bash") + `COMP_LINE='orderflow dlq re' COMP_POINT=16; _orderflow "$0"; echo "${COMPREPLY[@]}"`
+	require.Equal(t, "replay\n", run(t, ".", "bash", "-c", script, testbed.Binary(t)))
+}
+
 func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
 	t.Parallel()
 	taken, err := net.Listen("tcp", testbed.Address(t))

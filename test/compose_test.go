@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,10 +20,10 @@ import (
 	"orderflow/services/orders"
 )
 
-func loadCompose(t *testing.T, envFile string) *types.Project {
+func loadCompose(t *testing.T, names ...string) *types.Project {
 	var envFiles []string
-	if envFile != "" {
-		envFiles = []string{filepath.Join(testbed.Root(), "deploy/compose", envFile)}
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "" }) {
+		envFiles = append(envFiles, filepath.Join(testbed.Root(), "deploy/compose", name))
 	}
 	options, err := cli.NewProjectOptions([]string{filepath.Join(testbed.Root(), "compose.yaml")},
 		cli.WithEnvFiles(envFiles...), cli.WithDotEnv, cli.WithDefaultProfiles())
@@ -42,6 +43,15 @@ func TestComposeIsPinnedAndOnLoopback(t *testing.T) {
 		for _, port := range svc.Ports {
 			require.Equal(t, "127.0.0.1", port.HostIP, name)
 		}
+	}
+}
+
+func TestComposeEnvFilesAddUpUnderOneName(t *testing.T) {
+	for _, files := range [][]string{{"temporal.env", "observability.env"}, {"observability.env", "temporal.env"}} {
+		project := loadCompose(t, files...)
+		require.Subset(t, project.ServiceNames(), []string{"temporal", "orchestrator", "grafana"})
+		require.Equal(t, loadCompose(t).Name, project.Name)
+		require.Equal(t, "orderflow-temporal_postgres", project.Volumes["postgres"].Name, "the data stays where it was")
 	}
 }
 

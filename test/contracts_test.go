@@ -17,11 +17,12 @@ import (
 
 	"orderflow/internal/inspect/flow"
 	"orderflow/internal/saga"
+	"orderflow/internal/stack/compose"
 	"orderflow/internal/testbed"
 	"orderflow/shared/events"
 )
 
-var update = flag.Bool("update", false, "rewrite the generated parts of the docs")
+var update = flag.Bool("update", false, "rewrite the generated files, and parts of the docs")
 
 // isCurrent checks a generated file or, given a name, the part of it between that name's markers.
 func isCurrent(t *testing.T, file, name, want string) {
@@ -50,6 +51,30 @@ func TestGeneratedDocsAreCurrent(t *testing.T) {
 	isCurrent(t, "docs/events.md", "events", catalogue.String())
 	isCurrent(t, "docs/events.md", "commands", commands.String())
 	isCurrent(t, "docs/contracts/asyncapi.json", "", succeeds(t, "flow", "--format", "asyncapi"))
+}
+
+func TestGeneratedComposeFilesAreCurrent(t *testing.T) {
+	for _, file := range compose.Files() {
+		isCurrent(t, file.Path, "", file.Text)
+	}
+}
+
+// The guide's code is the parts of examples/signup between "// guide: NAME" and the next "// guide".
+func TestGeneratedGuideShowsCodeThatRuns(t *testing.T) {
+	sources, err := filepath.Glob(filepath.Join(testbed.Root(), "examples/signup/*/*.go"))
+	require.NoError(t, err)
+	shown := 0
+	for _, source := range append(sources, filepath.Join(testbed.Root(), "examples/signup/main.go")) {
+		text, err := os.ReadFile(source)
+		require.NoError(t, err)
+		for _, part := range regexp.MustCompile(`(?s)// guide: (\w+)\n\n(.*?)(\n// guide: end|$)`).FindAllSubmatch(text, -1) {
+			isCurrent(t, "docs/adopting.md", string(part[1]), "```go\n"+string(part[2])+"```\n")
+			shown++
+		}
+	}
+	guide, err := os.ReadFile(filepath.Join(testbed.Root(), "docs/adopting.md"))
+	require.NoError(t, err)
+	require.Equal(t, strings.Count(string(guide), "```go"), shown)
 }
 
 func samples(t testing.TB) [][]byte {

@@ -47,6 +47,7 @@ func TestTemporal(t *testing.T) {
 	for _, each := range saga.All {
 		t.Run("truth of "+each.Name, func(t *testing.T) { tellsTheTruth(t, each, saga.Temporal) })
 	}
+	t.Run("warehouse", func(t *testing.T) { waitsForTheWarehouse(t, saga.Temporal) })
 	t.Run("chaos", func(t *testing.T) { passesChaos(t, "--style", "temporal") })
 	port := testbed.Servers(t).Ports.Next()
 	spec, err := servers.Temporal(t.TempDir(), port)
@@ -57,7 +58,7 @@ func TestTemporal(t *testing.T) {
 
 func TestChaosElsewhere(t *testing.T) {
 	t.Parallel()
-	for _, flag := range []string{"--style=orchestration", "--relay=cdc", "--transport=postgres"} {
+	for _, flag := range []string{"--style=orchestration", "--relay=cdc", "--transport=postgres", "--saga=long"} {
 		t.Run(flag, func(t *testing.T) { passesChaos(t, flag, "--replicas", "2") })
 	}
 }
@@ -84,15 +85,34 @@ func TestEachUnsafeVariantShowsItsDamage(t *testing.T) {
 	}
 }
 
+func TestLastWriteWinsGoesStaleWithNoFault(t *testing.T) {
+	t.Parallel()
+	result := reported[lab.Staleness](t, "lab", "out-of-order")
+	require.Positive(t, result.Variant)
+	require.Zero(t, result.Default)
+}
+
 func TestCompareWritesASelfContainedPage(t *testing.T) {
 	t.Parallel()
 	out := filepath.Join(t.TempDir(), "page.html")
-	result := reported[compare.Result](t, "compare", "--no-temporal", "--rounds", "2", "--orders", "100", "--out", out)
+	result := reported[compare.Result](t, "compare", "--no-temporal", "--rounds", "2", "--orders", "100", "--out", out,
+		"--gateway-delay", "10ms", "--gateway-failures", "0", "--warehouse-delay", "10ms")
 	extraMessages := result.Styles[1].Messages - result.Styles[0].Messages
 	require.InDelta(t, 2, extraMessages, 0.4, "about two commands more for each order")
 	require.Greater(t, result.Styles[1].Writes, result.Styles[0].Writes)
 	require.Equal(t, "orchestrator", result.Styles[1].Outages[1].Down)
 	require.Contains(t, result.Styles[1].Outages[1].Stalls, "charging")
+	require.Equal(t, []string{"orders"}, result.Styles[0].Ask)
+	require.Equal(t, []string{"orders", "inventory", "fraud", "warehouse"}, result.Other[0].Ask)
+	require.Equal(t, []string{"orchestrator"}, result.Other[1].Ask)
+	for i, rollout := range result.Deploy.Rollouts {
+		require.Positive(t, rollout.Checked)
+		require.Equal(t, i == 0, rollout.Unchecked > 0, "only choreography's obvious rollout does harm: %+v", rollout)
+		require.True(t, i == 0 || rollout.Stuck+int(rollout.DeadLetters) == 0, "%+v", rollout)
+	}
+	record, err := os.ReadFile(strings.TrimSuffix(out, "html") + "md")
+	require.NoError(t, err)
+	require.Regexp(t, `(?s)^# .*## The workload.*takes 10ms.*\| latency p50, ms \|.*## When each style wins`, string(record))
 	page, err := os.ReadFile(out)
 	require.NoError(t, err)
 	require.Equal(t, 2, strings.Count(string(page), `class="sequence"`))

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"log/slog"
 	"net/http"
 	"os/exec"
@@ -31,8 +30,6 @@ import (
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	_ = flag.Set("rapid.seed", "1") // the command line is parsed later, and overrides these
-	_ = flag.Set("rapid.nofailfile", "true")
 	testbed.Main(m)
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
 	"orderflow/internal/cli/term"
 	"orderflow/internal/experiment/verify"
@@ -21,10 +22,14 @@ import (
 type commands struct {
 	Dir string `default:"${dir}" type:"path" help:"The folder of the stack that up runs and the commands reach. Throw-away stacks do not use it."`
 
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+
 	Demo    demoCommand    `cmd:"" group:"Run" help:"Take the tour: six stories on a throw-away stack."`
 	Up      upCommand      `cmd:"" group:"Run" help:"Run a stack in the foreground until Ctrl-C. Its data stays in --dir."`
 	Serve   serveCommand   `cmd:"" group:"Run" help:"Run one service, as compose and real deployments do."`
 	Install installCommand `cmd:"" group:"Run" help:"Install the servers that a local stack needs, if they are missing."`
+
+	Completion completionCommand `cmd:"" group:"Run" help:"Print the script that completes commands in your shell."`
 
 	Order  orderCommand  `cmd:"" group:"Use" help:"Place, show, list and cancel orders."`
 	Status statusCommand `cmd:"" group:"Use" help:"Show what is up, and where work is waiting."`
@@ -70,9 +75,12 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(int) { helped = true }),
 		kong.DefaultEnvars("ORDERFLOW"),
-		kong.Vars{"dir": defaultDir(), "explorer": verify.Address},
+		kong.Vars{"dir": defaultDir(), "explorer": verify.Address, "version": version()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
 	)
+	if kongplete.Complete(parser); helped { // a shell asked what may come next
+		return 0
+	}
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(len(args), 1):], "--help")
 	}

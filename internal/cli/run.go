@@ -127,6 +127,7 @@ func writeNextSteps(out io.Writer) {
 	fmt.Fprintln(out, "\n"+term.Bold("What to try next")+" (scripts/demo.sh builds the command as bin/orderflow)")
 	term.Table(out,
 		[]string{"   orderflow up", "a stack of your own, with a live console to break it from"},
+		[]string{"   orderflow explore", "play the broker: choose which message arrives next"},
 		[]string{"   orderflow chaos", "orders under random crashes, then the audit"},
 		[]string{"   orderflow compare", "choreography against orchestration, measured"},
 		[]string{"   orderflow lab", "what goes wrong without the outbox"})

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ThreeDotsLabs/watermill"
+	"github.com/ThreeDotsLabs/watermill-redisstream/pkg/redisstream"
+	"github.com/ThreeDotsLabs/watermill/message"
+	"github.com/redis/go-redis/v9"
+
+	"orderflow/shared/outbox"
+	"orderflow/shared/service"
+)
+
+// streams is a runner.Transport made of Watermill's stock Redis Pub/Sub. Each service's queue is a stream.
+// Redis must run with `appendonly yes` and `appendfsync always`, or a crash loses what it has confirmed.
+type streams struct {
+	client     *redis.Client
+	topology   service.Topology
+	publisher  message.Publisher
+	subscriber message.Subscriber
+}
+
+func newStreams(options *redis.Options, topology service.Topology) (*streams, error) {
+	// Each has a client of its own, since each closes it.
+	publisher, noPublisher := redisstream.NewPublisher(redisstream.PublisherConfig{Client: redis.NewClient(options)}, nil)
+	subscriber, noSubscriber := redisstream.NewSubscriber(redisstream.SubscriberConfig{
+		Client: redis.NewClient(options), ConsumerGroup: "replicas",
+		// What a replica took, and died with, goes to another after this long.
+		MaxIdleTime: 5 * time.Second, ClaimInterval: time.Second,
+	}, watermill.NopLogger{})
+	return &streams{redis.NewClient(options), topology, publisher, subscriber}, errors.Join(noPublisher, noSubscriber)
+}
+
+func (s *streams) Subscriber() message.Subscriber { return s.subscriber }
+func (s *streams) Publisher() message.Publisher   { return outbox.Patient{Publisher: s} }
+func (s *streams) Close() error                   { return s.publisher.Close() }
+func (s *streams) Connected() bool                { return s.client.Ping(context.Background()).Err() == nil }
+
+// Publish does an exchange's work. If it fails halfway, the retry sends some a copy, which their inbox drops.
+func (s *streams) Publish(topic string, messages ...*message.Message) error {
+	for _, svc := range s.topology.Subscribers(topic) {
+		if err := s.publisher.Publish(s.topology.Queue(svc.Name), messages...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *streams) Depths(ctx context.Context) (map[string]int64, error) {
+	depths := map[string]int64{}
+	for _, svc := range s.topology.Services {
+		if len(svc.Handlers) == 0 {
+			continue
+		}
+		groups, err := s.client.XInfoGroups(ctx, s.topology.Queue(svc.Name)).Result()
+		if err != nil {
+			return nil, err
+		}
+		for _, group := range groups {
+			depths[svc.Name] += group.Lag + group.Pending
+		}
+	}
+	return depths, nil
+}

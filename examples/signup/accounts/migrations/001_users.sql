@@ -1,0 +1,2 @@
+-- +goose Up
+CREATE TABLE users (name text PRIMARY KEY);
