@@ -83,7 +83,7 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b *browser) until(condition string) {
 	b.t.Helper()
 	testbed.Eventually(b.t, condition, func() bool {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`Boolean(`+condition+`)`))
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`Boolean((`+condition+`))`))
 		return err == nil && holds
 	})
 }

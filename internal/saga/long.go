@@ -172,7 +172,9 @@ var longModel = Model{
 			func(f *warehouse.Floor) *service.Rows[events.OrderID, warehouse.Parcel] { return &f.Parcels },
 			func(p warehouse.Parcel) bool { return p.Status == warehouse.Packed }),
 	},
-	Lessons: lessons("payments.authorize", "warehouse.pack", "warehouse.stop"),
+	Lessons: lessons("payments.authorize", "warehouse.pack",
+		Cue{Held: []string{"packed"}}, Cue{Move: cancel}, Cue{Move: "request:packed"},
+		Cue{Held: []string{"payments.capture", "orchestrator.after-pack"}}),
 	Shelves: func(state service.State) *service.Rows[string, int64] { return &state.(*inventory.Stockroom).Shelves },
 	Taken:   func(f Facts) *events.Order { return f.Reserved },
 }

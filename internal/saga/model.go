@@ -152,15 +152,15 @@ func drop[V any](rows *service.Rows[events.OrderID, V], erased func(V) bool) {
 	*rows = kept
 }
 
-// lessons are the same in every saga, given the handlers that pay, that ship, and that take a cancel.
-func lessons(pay, ship, withhold string) []Lesson {
-	const cancel = "request:cancel"
+const cancel = "request:cancel"
+
+// lessons are the same in every saga, given the handlers that pay and that ship, and the cues by which a
+// cancel comes too late.
+func lessons(pay, ship string, tooLate ...Cue) []Lesson {
 	return []Lesson{
 		{"overtakes", "The refund overtakes the charge", "markers",
 			[]Cue{{Held: []string{pay}}, {Move: cancel}, {Held: []string{pay}}, {}}},
-		{"too-late", "The cancel comes too late", "decide-once",
-			[]Cue{{Move: "commit:" + pay}, {Held: []string{ship}}, {Move: cancel}, {Held: []string{withhold, "orders"}},
-				{Held: []string{"orders.note-shipped"}}, {}}},
+		{"too-late", "The cancel comes too late", "decide-once", append(tooLate, Cue{})},
 		{"late-copy", "A copy arrives after the end", "markers",
 			[]Cue{{Held: []string{ship}}, {Move: cancel}, {Held: []string{ship}}, {}, {Move: "deliver:" + ship}, {}}},
 		{"lost-reply", "The gateway's reply is lost", "idempotency-key", []Cue{{Move: "lose:" + pay}, {}}},

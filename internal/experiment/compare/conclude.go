@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"orderflow/internal/cli/term"
+	"orderflow/internal/experiment/deploy"
 	"orderflow/internal/experiment/load"
 )
 
@@ -67,8 +68,12 @@ func outageFindings(styles []*Style) (found []string) {
 	for _, outage := range b.Outages {
 		switch other, shared := a.outageOf(outage.Down); {
 		case !shared:
-			found = append(found, fmt.Sprintf("Only %s has the %s. While it is down, this stalls: %s.",
-				b.Name, outage.Down, list(outage.Stalls)))
+			finding := fmt.Sprintf("Only %s has the %s. While it is down, this stalls: %s.",
+				b.Name, outage.Down, list(outage.Stalls))
+			if i := slices.IndexFunc(a.Outages, func(o Outage) bool { return slices.Equal(o.Stalls, outage.Stalls) }); i >= 0 {
+				finding += fmt.Sprintf(" It is one more such part: losing %s stalls the same under %s.", a.Outages[i].Down, a.Name)
+			}
+			found = append(found, finding)
 		case slices.Equal(other.Stalls, outage.Stalls):
 			same = append(same, outage.Down)
 		default:
@@ -90,27 +95,32 @@ func (s *Style) outageOf(down string) (Outage, bool) {
 func (r Result) whenEachWins() []string {
 	short, long := r.bySaga()
 	obvious, safe, coordinated := r.Deploy.Rollouts[0], r.Deploy.Rollouts[1], r.Deploy.Rollouts[2]
+	harm := func(r deploy.Rollout) string {
+		return fmt.Sprintf("%d cards wrongly used, %d orders stuck and %d dead letters", r.Unchecked, r.Stuck, r.DeadLetters)
+	}
 	return []string{
-		fmt.Sprintf("Choreography wins when the saga is short and settled, or when messages and capacity are the cost "+
-			"that counts. In the short saga its sequence is in %s, and %s must be asked where an order is. "+
-			"It has one service fewer to run and to own, and in the long saga sends %.1f messages an order against %.1f. "+
-			"Throughput there: %s.",
-			term.Count(len(short[0].Sequence), "service"), term.Count(len(short[0].Ask), "place"),
-			long[0].Messages, long[1].Messages, figures[2].gap(long[0], long[1])),
-		fmt.Sprintf("Orchestration wins when the saga is long, or its sequence changes often. In the long saga the "+
-			"sequence is in %s against %d, and %s must be asked against %d. Adding a step changed %s against %d. "+
-			"Deployed the obvious way, that left %d cards wrongly used, %d orders stuck and %d dead letters, "+
-			"against choreography's %d, %d and %d. Choreography's safe recipe left %d, %d and %d.",
-			term.Count(len(long[1].Sequence), "service"), len(long[0].Sequence),
-			term.Count(len(long[1].Ask), "place"), len(long[0].Ask),
-			term.Count(len(coordinated.Cost.Changed), "existing service"), len(obvious.Cost.Changed),
-			coordinated.Unchecked, coordinated.Stuck, coordinated.DeadLetters,
-			obvious.Unchecked, obvious.Stuck, obvious.DeadLetters, safe.Unchecked, safe.Stuck, safe.DeadLetters),
+		"These are judgements, with this run's evidence. How teams work together was not measured.",
+		fmt.Sprintf("Choreography wins when messages and capacity are the cost that counts, or when teams release "+
+			"apart and the sequence is settled. It has no coordinator to run, own or lose. In the long saga it sends "+
+			"%.1f messages an order against %.1f, and none of its services names more than %d types of message, "+
+			"against %d. Throughput there: %s; its rounds gave %s orders a second, and orchestration's %s. "+
+			"In the short saga it gives up little: its sequence is in %s against %d, with %s to ask against %d.",
+			long[0].Messages, long[1].Messages, long[0].HubTypes, long[1].HubTypes, figures[2].gap(long[0], long[1]),
+			spread(long[0].Throughput), spread(long[1].Throughput), term.Count(len(short[0].Sequence), "service"),
+			len(short[1].Sequence), term.Count(len(short[0].Ask), "place"), len(short[1].Ask)),
+		fmt.Sprintf("Orchestration wins when a long saga must be easy to follow, or to change in the middle. There its "+
+			"sequence is in %s against %d, with %s to ask against %d (or 1, if orders subscribed to every step). "+
+			"The one change that was tried took %d deploys, against %d and a renamed event. Deployed safely, "+
+			"choreography left %s. Deployed in the wrong order, with half of %d orders fraudulent, it left %s, and "+
+			"orchestration %s.",
+			term.Count(len(long[1].Sequence), "service"), len(long[0].Sequence), term.Count(len(long[1].Ask), "place"),
+			len(long[0].Ask), len(coordinated.Deploys), len(safe.Deploys), harm(safe), obvious.Orders, harm(obvious),
+			harm(coordinated)),
 		"Temporal wins where orchestration does, if you have many such sagas or already run it: timers, retries and " +
 			"a history come with it, and the saga is ordinary code. It is a cluster to run or to buy, and workflow " +
-			"code must be versioned. This is judgement, and no figure here tests it.",
-		fmt.Sprintf("Latency seldom decides. In the short saga the difference is %s, and in the long it is %s. "+
-			"Every style finished all its orders and passed the same audit.",
+			"code must be versioned. No figure here tests that.",
+		fmt.Sprintf("Latency decides only if this much matters to you. In the short saga: %s. In the long: %s. "+
+			"Outside the rollouts, every style finished all its orders and passed the same audit.",
 			figures[0].gap(short[0], short[1]), figures[0].gap(long[0], long[1])),
 	}
 }

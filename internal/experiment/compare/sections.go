@@ -30,6 +30,9 @@ func (r Result) Sections() []Section {
 		if s.Caveat != "" {
 			caveats = append(caveats, "* "+s.Caveat+".")
 		}
+		if s.Name == saga.Temporal {
+			caveats = append(caveats, "Temporal's messages and rows leave out its own tasks and writes, so they are too low.")
+		}
 	}
 	return []Section{
 		{Title: "The workload", Intro: r.workload()},
@@ -67,7 +70,12 @@ func counted(names []string) string { return fmt.Sprintf("%d: %s", len(names), l
 var speedRows = []row{
 	{"latency p50, ms", func(s *Style) string { return spread(s.Latency) }},
 	{"time to compensate p50, ms", func(s *Style) string { return spread(s.Compensation) }},
-	{"orders a second", func(s *Style) string { return spread(s.Throughput) }},
+	{"orders a second", func(s *Style) string {
+		if s.Caveat != "" {
+			return "not measured"
+		}
+		return spread(s.Throughput)
+	}},
 	{"messages an order", func(s *Style) string { return fmt.Sprintf("%.1f", s.Messages) }},
 	{"rows written an order", func(s *Style) string { return fmt.Sprintf("%.1f", s.Writes) }},
 }
@@ -88,17 +96,20 @@ var shapeRows = []row{
 
 var shapeNotes = []string{
 	"Under choreography, orders hears of some steps and not of others. Subscribing it, or a read model, to the rest " +
-		"would make one place to ask, with no change to any other service.",
-	"A step that nothing waits for, such as an e-mail or analytics, is one new subscriber in every style.",
+		"would make one place to ask, and change no other service. That was not built, and would add deliveries and writes.",
+	"A step that nothing waits for, such as an e-mail or analytics, is one new subscriber in every style, " +
+		"and changes no existing service.",
 }
 
 const outageNote = "Each part ran as one process. Replicas would hide the loss of one, the coordinator's too, " +
 	"but not a bad release or the loss of its database."
 
 var deployNotes = []string{
-	"A step in the middle of the saga is choreography's hardest change. The harm grows with the time between deploys.",
+	"A step in the middle of the saga is a hard change for choreography, and this is the only change that was tried. " +
+		"The counts follow from this load, and should grow with the time between deploys.",
 	"Choreography's safe recipe gives the event a new name, so that no order is heard by both the old and the new " +
-		"listener. A later deploy removes the old subscription.",
+		"listener. A further deploy, not run here, removes the old subscription. Orders that go through before the " +
+		"last deploy are not checked, in any rollout, and are not counted as harm.",
 	"Orchestration's obvious order does no harm because the command waits in a queue until its service exists, " +
 		"and because a saga's row names its step. Rows that held a step's position would have needed a migration.",
 	"Temporal is not rolled out here. Its replay test shows version 1's histories failing without workflow versioning.",
@@ -140,7 +151,7 @@ func (r Result) method() []string {
 	}
 	return []string{
 		r.Machine + ". Every process, PostgreSQL with fsync on, RabbitMQ with quorum queues and the load share it, " +
-			"so throughput here measures the total processor time that an order costs.",
+			"so throughput here mostly reflects the work that an order costs them all.",
 		fmt.Sprintf("There are %d rounds, in which the styles take turns. A difference counts only if every round "+
 			"of one style beat every round of the other.", r.Rounds),
 		fmt.Sprintf("Latency: %d orders that ship, at %d a second, from the intended send time to the final status. "+
@@ -149,7 +160,7 @@ func (r Result) method() []string {
 		fmt.Sprintf("Throughput: %d orders from seed %d, sent as fast as they are taken, until nine in ten have "+
 			"finished. Of ten, eight ship, one is declined and one is sold out.", r.Orders, r.Seed),
 		"Messages are outbox rows, and writes are PostgreSQL's count of rows inserted, updated and deleted, over all " +
-			"those orders. Temporal's own tasks and writes are not counted.",
+			"those orders.",
 		fmt.Sprintf("Outages: one try for each part, with %d orders.", outageOrders),
 		"The audits: " + strings.Join(audits, " "),
 		fmt.Sprintf("Measured on %s with: %s", r.Date.Format("2 January 2006"), r.Command),

@@ -41,7 +41,8 @@ const pacedOrders, pacedRate = 40, 20
 func (p Plan) newStyle(system *client.System) *Style {
 	style := &Style{Name: system.Style, Saga: system.Saga.Name, system: system}
 	if style.Name == saga.Temporal && p.TemporalAddress == "" {
-		style.Caveat = "Temporal ran as its development server, one process on SQLite, under a lighter load. " +
+		style.Caveat = "Temporal ran as its development server, one process on SQLite, so each round gave it only " +
+			"6 orders that ship and 3 that are undone, at 3 a second, and 30 of the mix. " +
 			"That shows what the workflow does. It cannot show a cluster's speed, its failover, or the work of " +
 			"running one. --temporal-address measures a cluster of your own"
 	}

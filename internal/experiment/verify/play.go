@@ -69,7 +69,8 @@ func (p *Play) choice(t told) Choice {
 	if t.verb == request {
 		c.Work = a.work()
 		if c.Label = c.Work.Name; a.outside != nil {
-			c.Label, c.Sure = a.outside.Title+p.whose(a), a.outside.Due
+			c.Label = a.outside.Title + p.whose(a)
+			c.Sure = a.outside.Due && p.after(t.in, t.move) != t.in // a repeat of it only may happen
 		}
 		return c
 	}
