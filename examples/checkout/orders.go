@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"slices"
 	"time"
 
 	"orderflow/examples/checkout/contract"
@@ -19,7 +20,7 @@ var (
 
 func takeOrders(deadline time.Duration, handlers ...service.Handler) service.Service {
 	s := orders.Service(deadline)
-	s.Handlers = append(handlers, noteAuthorized)
+	s.Handlers = append(slices.Clone(handlers), noteAuthorized)
 	return s
 }
 

@@ -35,7 +35,7 @@ func (m *Machine) moves(w world, all []move) []move {
 		}
 	}
 	for bit, id := range m.deliveries {
-		if w.sent.has(bit) && !(m.call(w, id).needed && m.busy(w, m.actions[id])) {
+		if w.sent.has(bit) && (!m.call(w, id).needed || !m.busy(w, m.actions[id])) {
 			all = append(all, move{deliver, id})
 		}
 	}

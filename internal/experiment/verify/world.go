@@ -178,8 +178,8 @@ type effect struct {
 	state   uint16
 	sends   deliverySet
 	outcome service.Outcome
-	// failure would make a dead letter.
-	failure error
+	// failure is the error that would make a dead letter, if there is one.
+	failure string
 }
 
 func (m *Machine) effect(w world, id uint16) *effect {
@@ -189,11 +189,14 @@ func (m *Machine) effect(w world, id uint16) *effect {
 		return known
 	}
 	state, work := m.state(a.part, key[1]), a.work()
-	e := &effect{failure: m.apply(work, state)}
-	e.state, e.outcome, e.failure = m.intern(state), work.Outcome, cmp.Or(e.failure, work.Outcome.Refusal)
+	err := m.apply(work, state)
+	e := &effect{state: m.intern(state), outcome: work.Outcome}
 	for _, event := range work.Outcome.Emitted {
-		sent, err := m.send(event)
-		e.sends, e.failure = e.sends.with(sent), cmp.Or(e.failure, err)
+		sent, invalid := m.send(event)
+		e.sends, err = e.sends.with(sent), cmp.Or(err, invalid)
+	}
+	if err = cmp.Or(err, work.Outcome.Refusal); err != nil {
+		e.failure = err.Error()
 	}
 	m.effects[key] = e
 	return e

@@ -17,9 +17,9 @@ func (t *Trace) Summary() string {
 	case t.Order == nil:
 		return term.Count(len(t.Steps), "step")
 	case t.Order.FinishedAt != nil:
-		return t.Order.Progress.String() + " in " + term.Duration(t.Order.FinishedAt.Sub(t.Order.CreatedAt))
+		return t.Order.String() + " in " + term.Duration(t.Order.FinishedAt.Sub(t.Order.CreatedAt))
 	}
-	return t.Order.Progress.String()
+	return t.Order.String()
 }
 
 var awaited = map[State]string{

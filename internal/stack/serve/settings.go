@@ -86,7 +86,7 @@ func (s Settings) Validate() error {
 		}
 	}
 	_, err := s.mailer()
-	return errors.Join(err, s.Workload.Check())
+	return errors.Join(err, s.Check())
 }
 
 // CheckDatabaseURL refuses a flag's value that is given, and is no database URL.
