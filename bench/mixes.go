@@ -24,7 +24,11 @@ func (c mixesCommand) Run(ctx context.Context) error {
 			name     string
 			orders   int
 			workload workload
-		}{{"one line", 5000, fromCatalogue}, {"a fifth cancelled", 5000, fifthCancelled}, {"100 lines", 2000, hundredLines}} {
+		}{
+			{"one line", 5000, fromCatalogue},
+			{"a fifth cancelled", 5000, fifthCancelled},
+			{"100 lines", 2000, hundredLines},
+		} {
 			if c.Quick {
 				mix.orders /= 20
 			}

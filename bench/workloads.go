@@ -46,10 +46,13 @@ func fifthCancelled(i int) orders.Request {
 // stockCatalogue writes to the tables, because a peer has no API for stock.
 func stockCatalogue(ctx context.Context, system *client.System) error {
 	const each = ` FROM generate_series(0, $1 - 1) i`
-	if err := client.Until(ctx, system.DB("fulfillment"), 50*time.Millisecond, `SELECT to_regclass('stock') IS NOT NULL`); err != nil {
+	if err := client.Until(ctx, system.DB("fulfillment"), 50*time.Millisecond,
+		`SELECT to_regclass('stock') IS NOT NULL`); err != nil {
 		return err
 	}
-	_, priced := system.DB("orders").ExecContext(ctx, `INSERT INTO products SELECT 'product-' || i, 'Product', 1000`+each, products)
-	_, stocked := system.DB("fulfillment").ExecContext(ctx, `INSERT INTO stock SELECT 'product-' || i, 1e9, 1e9`+each, products)
+	_, priced := system.DB("orders").ExecContext(ctx,
+		`INSERT INTO products SELECT 'product-' || i, 'Product', 1000`+each, products)
+	_, stocked := system.DB("fulfillment").ExecContext(ctx, `INSERT INTO stock SELECT 'product-' || i, 1e9, 1e9`+each,
+		products)
 	return errors.Join(priced, stocked)
 }

@@ -75,7 +75,8 @@ func TestUpKeepsItsDataAndLeavesNoProcessHoweverItEnds(t *testing.T) {
 func TestVersionAndCompletion(t *testing.T) {
 	t.Parallel()
 	require.Regexp(t, `^orderflow \S+\n$`, succeeds(t, "--version"))
-	script := succeeds(t, "completion", "bash") + `COMP_LINE='orderflow dlq re' COMP_POINT=16; _orderflow "$0"; echo "${COMPREPLY[@]}"`
+	script := succeeds(t, "completion",
+		"bash") + `COMP_LINE='orderflow dlq re' COMP_POINT=16; _orderflow "$0"; echo "${COMPREPLY[@]}"`
 	require.Equal(t, "replay\n", run(t, ".", "bash", "-c", script, testbed.Binary(t)))
 }
 

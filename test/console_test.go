@@ -44,6 +44,7 @@ func TestConsoleInABrowser(t *testing.T) {
 
 	v.correctsTheFormAndSendsItTwice()
 	v.outlastsPostgres()
+	v.sees("#connection", "live")
 	s.fault(manifest.Stop, "console")
 	v.sees("#connection", "disconnected")
 	s.fault(manifest.Start, "console")
@@ -55,8 +56,11 @@ func (v visitor) playsAStoryInCausalOrder() {
 	v.visit("/")
 	v.sees("#connection", "live")
 	v.until(`document.querySelector("#map").getBoundingClientRect().bottom <= 800`)
-	v.until(`window.captions = [], new MutationObserver(() => captions.push(document.querySelector("#caption-text").textContent)).
-		observe(document.querySelector("#caption-text"), {childList: true}), true`)
+	v.until(
+		`window.captions = [],
+		new MutationObserver(() => captions.push(document.querySelector("#caption-text").textContent)).
+		observe(document.querySelector("#caption-text"), {childList: true}), true`,
+	)
 	v.click(`[value="sold-out"]`)
 	v.until(`!document.querySelector("#traveller").hidden`)
 	v.sees("#caption", "confirmed → refunded")
@@ -72,8 +76,9 @@ func (v visitor) stepsThroughIt() {
 	v.sees("#status", "out_of_stock")
 	v.sees("#emails", "sent at")
 	v.sees(shownStep, "Step 1 of 9")
-	for !strings.Contains(v.text(`document.querySelector('`+shownStep+`').textContent`), "confirmed → refunded, $9.00") {
-		require.NotContains(v.t, v.text(`document.querySelector('`+shownStep+`').textContent`), "Step 9")
+	const shown = `document.querySelector('` + shownStep + `').textContent`
+	for !strings.Contains(v.text(shown), "confirmed → refunded, $9.00") {
+		require.NotContains(v.t, v.text(shown), "Step 9")
 		v.do(chromedp.KeyEvent(kb.ArrowRight))
 	}
 	v.do(chromedp.Reload()) // the URL holds the step
@@ -142,8 +147,10 @@ func (v visitor) correctsTheFormAndSendsItTwice() {
 	require.Equal(v.t, "email", v.text(`document.querySelector("[aria-invalid]").name`))
 	v.looksRight("orders")
 	v.do(chromedp.SetValue(`input[name="email"]`, "twice@example.com"))
-	v.until(`fetch("/orders", {method: "POST", body: new URLSearchParams(new FormData(document.querySelector("#place")))}).
-		then(() => document.querySelector("#place-it").click())`)
+	v.until(
+		`fetch("/orders", {method: "POST", body: new URLSearchParams(new FormData(document.querySelector("#place")))}).
+		then(() => document.querySelector("#place-it").click())`,
+	)
 	v.sees("#status", "shipped")
 	v.sees("#address", markup)
 	v.sees(".facts", "1 x book, 1 x mug")

@@ -42,7 +42,8 @@ func isCurrent(t *testing.T, file, name, want string) {
 }
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
-	choreography, orchestration := saga.Short.Declarations(saga.Choreography), saga.Short.Declarations(saga.Orchestration)
+	choreography, orchestration := saga.Short.Declarations(saga.Choreography), saga.Short.Declarations(
+		saga.Orchestration)
 	var diagram, catalogue, commands bytes.Buffer
 	flow.WriteMermaid(&diagram, choreography)
 	flow.WriteCatalogue(&catalogue, choreography)
@@ -59,7 +60,7 @@ func TestGeneratedComposeFilesAreCurrent(t *testing.T) {
 	}
 }
 
-// The guide's code is the parts of examples/signup between "// guide: NAME" and the next "// guide".
+// The guide's code is what follows "// guide: NAME" in each file of examples/signup.
 func TestGeneratedGuideShowsCodeThatRuns(t *testing.T) {
 	sources, err := filepath.Glob(filepath.Join(testbed.Root(), "examples/signup/*/*.go"))
 	require.NoError(t, err)
@@ -67,7 +68,7 @@ func TestGeneratedGuideShowsCodeThatRuns(t *testing.T) {
 	for _, source := range append(sources, filepath.Join(testbed.Root(), "examples/signup/main.go")) {
 		text, err := os.ReadFile(source)
 		require.NoError(t, err)
-		for _, part := range regexp.MustCompile(`(?s)// guide: (\w+)\n\n(.*?)(\n// guide: end|$)`).FindAllSubmatch(text, -1) {
+		for _, part := range regexp.MustCompile(`(?s)// guide: (\w+)\n\n(.*)`).FindAllSubmatch(text, -1) {
 			isCurrent(t, "docs/adopting.md", string(part[1]), "```go\n"+string(part[2])+"```\n")
 			shown++
 		}

@@ -23,7 +23,10 @@ import (
 
 func TestToolsServeASystemThatTheyDoNotKnow(t *testing.T) {
 	t.Parallel()
-	topology := service.Topology{Exchange: testbed.Name(), Services: []service.Service{registry.Service(), dashboard.Service()}}
+	topology := service.Topology{
+		Exchange: testbed.Name(),
+		Services: []service.Service{registry.Service(), dashboard.Service()},
+	}
 	m := manifest.Manifest{AMQPURLs: testbed.Servers(t).Settings.AMQPURL, Services: map[string]manifest.Part{}}
 	var db *sql.DB
 	for _, svc := range topology.Services {
@@ -31,7 +34,10 @@ func TestToolsServeASystemThatTheyDoNotKnow(t *testing.T) {
 		config.HTTP.Listen = testbed.Address(t)
 		config.DatabaseURL, db = testbed.Database(t, runner.Schemas(svc)...)
 		config.Transport, _ = broker.New(m.AMQPURLs, topology)
-		m.Services[svc.Name] = manifest.Part{URLs: []string{"http://" + config.HTTP.Listen}, DatabaseURL: config.DatabaseURL}
+		m.Services[svc.Name] = manifest.Part{
+			URLs:        []string{"http://" + config.HTTP.Listen},
+			DatabaseURL: config.DatabaseURL,
+		}
 		testbed.Background(t, func(ctx context.Context) error { return runner.Run(ctx, svc, config) })
 	}
 	dir := t.TempDir()

@@ -112,7 +112,8 @@ func TestCompareWritesASelfContainedPage(t *testing.T) {
 	}
 	record, err := os.ReadFile(strings.TrimSuffix(out, "html") + "md")
 	require.NoError(t, err)
-	require.Regexp(t, `(?s)^# .*## The workload.*takes 10ms.*\| latency p50, ms \|.*## When each style wins`, string(record))
+	require.Regexp(t, `(?s)^# .*## The workload.*takes 10ms.*\| latency p50, ms \|.*## When each style wins`,
+		string(record))
 	page, err := os.ReadFile(out)
 	require.NoError(t, err)
 	require.Equal(t, 2, strings.Count(string(page), `class="sequence"`))

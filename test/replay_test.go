@@ -99,7 +99,8 @@ func newTheatre(t *testing.T, of *saga.Saga, style saga.Style) *theatre {
 		th.stores[svc.Name], listening = <-store, append(listening, config.HTTP.Listen)
 	}
 	for _, address := range listening {
-		testbed.Eventually(t, "it is ready", func() bool { _, err := tryFetch("http://" + address + "/readyz"); return err == nil })
+		testbed.Eventually(t, "it is ready",
+			func() bool { _, err := tryFetch("http://" + address + "/readyz"); return err == nil })
 	}
 	return th
 }
@@ -108,7 +109,8 @@ func (th *theatre) reset(of *saga.Saga, scenario saga.Scenario) {
 	for _, db := range th.dbs {
 		testbed.Exec(th.t, db, `DO $$ DECLARE name text; BEGIN
 			FOR name IN SELECT table_name FROM information_schema.columns WHERE column_name = 'order_id' OR
-				(table_name, column_name) = ('orders', 'id') LOOP EXECUTE format('DELETE FROM %I', name); END LOOP; END $$`)
+				(table_name, column_name) = ('orders', 'id')
+			LOOP EXECUTE format('DELETE FROM %I', name); END LOOP; END $$`)
 	}
 	testbed.Exec(th.t, th.dbs[saga.Front], `UPDATE products SET price_cents = $1`, scenario.PriceCents)
 	testbed.Exec(th.t, th.dbs[of.Stockroom], `UPDATE stock SET available = $1, supplied = $1`, scenario.Stock)

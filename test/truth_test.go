@@ -25,7 +25,8 @@ const watchWrites = `
 		FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'public'
 			AND tablename !~ '^(outbox|inbox|journal|declaration|writes)|schema_version$'
 		LOOP
-			EXECUTE format('CREATE TRIGGER note AFTER INSERT OR UPDATE ON %I FOR EACH ROW EXECUTE FUNCTION note()', name);
+			EXECUTE format('CREATE TRIGGER note AFTER INSERT OR UPDATE ON %I FOR EACH ROW EXECUTE FUNCTION note()',
+				name);
 		END LOOP;
 	END $$`
 
@@ -72,14 +73,16 @@ func tellsTheTruth(t *testing.T, each *saga.Saga, style saga.Style) {
 func (s shop) checkStep(told *trace.Trace, step *trace.Step) {
 	t, db, about := s.t, s.DB(step.Service), fmt.Sprintf("%s: %s", step.Key, step.Words())
 	if step.State != trace.Done {
-		require.Zero(t, testbed.Value[int](t, db, `SELECT count(*) FROM inbox WHERE event_id = $1`, step.Event.ID), about)
+		require.Zero(t, testbed.Value[int](t, db, `SELECT count(*) FROM inbox WHERE event_id = $1`, step.Event.ID),
+			about)
 		return
 	}
 	var tx string
 	var alone bool
 	require.NoError(t, db.QueryRow(`
 		SELECT xmin::text, (SELECT count(*) = 1 FROM journal other WHERE other.xmin = journal.xmin AND subject = $1)
-		FROM journal WHERE subject = $1 AND at = $2 AND step = $3`, told.Subject, step.At, step.Handler).Scan(&tx, &alone))
+		FROM journal WHERE subject = $1 AND at = $2 AND step = $3`,
+		told.Subject, step.At, step.Handler).Scan(&tx, &alone))
 	written := testbed.Value[string](t, db,
 		`SELECT coalesce(string_agg(content, ' '), '') FROM writes WHERE tx = $1 AND content ~ $2`, tx, told.Subject)
 	if !step.Ignored {
@@ -91,7 +94,8 @@ func (s shop) checkStep(told *trace.Trace, step *trace.Step) {
 			require.Contains(t, written, `"`+strings.Trim(strings.Fields(after)[0], ",")+`"`, about)
 		}
 		if _, after, priced := strings.Cut(step.Did, "$"); priced {
-			require.Contains(t, written, "_cents\":"+strings.Replace(strings.Trim(strings.Fields(after)[0], ",:"), ".", "", 1), about)
+			require.Contains(t, written,
+				"_cents\":"+strings.Replace(strings.Trim(strings.Fields(after)[0], ",:"), ".", "", 1), about)
 		}
 		emitted, err := postgres.All(t.Context(), db, postgres.Column[string], `
 			SELECT type FROM outbox WHERE received IS NULL AND aggregate = $1

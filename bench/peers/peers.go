@@ -68,7 +68,8 @@ func Run(ctx context.Context, name, dir string, concurrency int) error {
 	if err != nil {
 		return err
 	}
-	return s.TakeOrders(ctx, listenOf(stack, saga.Front), standin.Store{Querier: s.databases[saga.Front], Commits: s.place})
+	return s.TakeOrders(ctx, listenOf(stack, saga.Front),
+		standin.Store{Querier: s.databases[saga.Front], Commits: s.place})
 }
 
 func listenOf(stack standin.Shop, name string) string {

@@ -64,11 +64,13 @@ func inOneStatement(ctx context.Context, db service.Querier, work *service.Work)
 		}
 		return write(`
 			WITH enough AS (
-				SELECT sku, quantity FROM stock JOIN unnest($4::text[], $5::bigint[]) AS wanted (sku, quantity) USING (sku)
+				SELECT sku, quantity FROM stock
+				JOIN unnest($4::text[], $5::bigint[]) AS wanted (sku, quantity) USING (sku)
 				WHERE sku = ANY ($4) AND available >= quantity ORDER BY sku FOR UPDATE OF stock),
 			decided AS (
 				INSERT INTO decisions (order_id, shipment_id, contents)
-				SELECT $1, $2, $3 WHERE (SELECT count(*) FROM enough) = cardinality($4) ON CONFLICT DO NOTHING RETURNING 1)
+				SELECT $1, $2, $3 WHERE (SELECT count(*) FROM enough) = cardinality($4)
+				ON CONFLICT DO NOTHING RETURNING 1)
 			UPDATE stock SET available = available - quantity FROM enough, decided
 			WHERE stock.sku = ANY ($4) AND stock.sku = enough.sku`,
 			d.ShipmentID, postgres.AsJSON(d.Contents), pq.StringArray(events.SKUs(d.Contents.Items)), quantities)

@@ -22,12 +22,14 @@ func Choreographed(c Config) []service.Service {
 			service.BegunBy(closeOrder, func(e StockRefused) CloseOrder { return CloseOrder(e) }),
 			service.BegunBy(closeOrder, func(e StockReleased) CloseOrder { return CloseOrder(e) })),
 		inventory.Service(
-			service.BegunBy(inventory.Reserve, func(e events.OrderCreated) ReserveStock { return ReserveStock{OrderCreated: e} }),
+			service.BegunBy(inventory.Reserve,
+				func(e events.OrderCreated) ReserveStock { return ReserveStock{OrderCreated: e} }),
 			service.BegunBy(inventory.Release, func(e FraudRejected) ReleaseStock { return ReleaseStock(e) }),
 			service.BegunBy(inventory.Release, func(e events.PaymentVoided) ReleaseStock { return ReleaseStock(e) }),
 			service.BegunBy(inventory.Release, func(e events.PaymentDeclined) ReleaseStock {
 				return ReleaseStock{Cancellation: events.Cancel(e.OrderID, events.ReasonPaymentDeclined)}
-			})),
+			}),
+		),
 		fraud.Service(
 			service.BegunBy(fraud.Check, func(e StockReserved) CheckFraud { return CheckFraud(e) })),
 		payments.Service(

@@ -48,7 +48,8 @@ func (v Version) rewire(authorize service.Handler, services []service.Service) [
 		case v == V2Expanded && s.Name == "payments":
 			s.Handlers = append(s.Handlers, unchecked)
 		case v == V2Expanded && s.Name == "fraud":
-			s.Handlers[0] = service.BegunBy(fraud.Check, func(e stockHeld) contract.CheckFraud { return contract.CheckFraud(e) })
+			s.Handlers[0] = service.BegunBy(fraud.Check,
+				func(e stockHeld) contract.CheckFraud { return contract.CheckFraud(e) })
 		case v == V2Expanded && s.Name == "inventory":
 			s.Handlers[0] = service.BegunBy(service.Rule("reserve", hold, stockHeld{}, contract.StockRefused{}),
 				func(e events.OrderCreated) contract.ReserveStock { return contract.ReserveStock{OrderCreated: e} })

@@ -21,7 +21,9 @@ import (
 
 type compareCommand struct {
 	serve.Process
-	serve.Workload  `set:"gateway_delay=300ms" set:"gateway_failures=0.01"` //nolint:staticcheck // kong repeats a tag
+	//nolint:staticcheck // kong repeats a tag
+	serve.Workload `set:"gateway_delay=300ms" set:"gateway_failures=0.01"`
+
 	Out             string `default:"orderflow-compare.html" type:"path" help:"Where to write the page. The Markdown goes beside it, as .md."`
 	Temporal        *bool  `negatable:"" help:"Include Temporal, installing it if need be. The default is to include it where it is installed."`
 	TemporalAddress string `placeholder:"HOST:PORT" help:"A Temporal cluster to use instead of the development server."`

@@ -55,7 +55,8 @@ func (c *console) readSetup(e echo.Context) (verify.Setup, error) {
 			"in choreography and orchestration")
 	}
 	model, name := s.Saga.Model, e.QueryParam("scenario")
-	s.Scenario = model.Scenarios[max(0, slices.IndexFunc(model.Scenarios, func(s saga.Scenario) bool { return s.Name == name }))]
+	named := slices.IndexFunc(model.Scenarios, func(s saga.Scenario) bool { return s.Name == name })
+	s.Scenario = model.Scenarios[max(0, named)]
 	if _, known := s.Saga.Safeguard(s.Without); s.Without != "" && !known {
 		return s, httpapi.Refuse(http.StatusNotFound, "there is no safeguard %q", s.Without)
 	}
@@ -92,8 +93,14 @@ func (c *console) explore(e echo.Context) error {
 	}
 	for _, each := range setup.Saga.Model.Lessons {
 		safeguard, _ := setup.Saga.Safeguard(each.Safeguard)
-		p.Lessons = append(p.Lessons, lesson{each.Title,
-			link{"play", setup.Lesson(each, "")}, link{"without " + safeguard.Title, setup.Lesson(each, each.Safeguard)}})
+		p.Lessons = append(p.Lessons, lesson{
+			each.Title,
+			link{
+				"play",
+				setup.Lesson(each, ""),
+			},
+			link{"without " + safeguard.Title, setup.Lesson(each, each.Safeguard)},
+		})
 	}
 	return render(c, e, http.StatusOK, "explore", page[explorePage]{Title: "Explore", Section: "explore", Data: p})
 }

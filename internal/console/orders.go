@@ -44,14 +44,16 @@ func (c *console) listOrders(e echo.Context) error {
 	case len(found) > 1:
 		return c.showOrders(e, http.StatusOK, newOrderForm(), "Several orders end in that. Type more of the id.")
 	}
-	return c.showOrders(e, http.StatusOK, newOrderForm(), "No order has that id, and none of the latest 100,000 ends in it.")
+	return c.showOrders(e, http.StatusOK, newOrderForm(),
+		"No order has that id, and none of the latest 100,000 ends in it.")
 }
 
 // search takes a whole id, or its end as the lists show it.
 func (c *console) search(e echo.Context, sought string) (found []string, _ error) {
 	if _, order, err := client.Locate(e.Request().Context(), c.stack.Systems, sought); err == nil {
 		return []string{string(order.ID)}, nil
-	} else if problem, refused := errors.AsType[*httpapi.Problem](err); !refused || problem.Status == http.StatusConflict {
+	} else if problem, refused := errors.AsType[*httpapi.Problem](err); !refused ||
+		problem.Status == http.StatusConflict {
 		return nil, err
 	}
 	for _, system := range c.stack.Systems {
@@ -93,9 +95,11 @@ func (c *console) list(e echo.Context, status int, template, limit string, p lis
 		return p.Unreadable
 	}
 	for _, line := range p.Form.Lines { // what was typed stays, whatever the catalogue says
-		if line.SKU != "" && !slices.ContainsFunc(p.Products, func(sold orders.Product) bool { return sold.SKU == line.SKU }) {
+		if line.SKU != "" &&
+			!slices.ContainsFunc(p.Products, func(sold orders.Product) bool { return sold.SKU == line.SKU }) {
 			p.Products = append(p.Products, orders.Product{SKU: line.SKU})
 		}
 	}
-	return render(c, e, status, template, page[listPage]{Title: "Orders", Section: "orders", Style: system.Style, Data: p})
+	return render(c, e, status, template,
+		page[listPage]{Title: "Orders", Section: "orders", Style: system.Style, Data: p})
 }

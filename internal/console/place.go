@@ -64,7 +64,8 @@ func (f *orderForm) blame(refusal *httpapi.Problem) {
 	problem := strings.TrimPrefix(refusal.Detail, refusal.Field+" ") + "."
 	switch line := itemField.FindStringSubmatch(refusal.Field); {
 	case line != nil && line[2] == "quantity":
-		f.Field, f.Problem = "line-"+line[1], "The quantity "+strings.Replace(problem, "be from", "be a whole number from", 1)
+		f.Field, f.Problem = "line-"+line[1], "The quantity "+strings.Replace(problem, "be from",
+			"be a whole number from", 1)
 	case line != nil:
 		f.Field, f.Problem = "line-"+line[1], "That product is not for sale."
 	case refusal.Field == "items":

@@ -168,7 +168,8 @@ func (a *Account) reverse(Call) Reply {
 
 func failing(what string) Reply {
 	return Reply{
-		FailsWith: http.StatusInternalServerError, Because: what + " are failing until POST /refunds/repair at the gateway",
+		FailsWith: http.StatusInternalServerError,
+		Because:   what + " are failing until POST /refunds/repair at the gateway",
 	}
 }
 

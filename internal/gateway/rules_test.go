@@ -29,7 +29,8 @@ func TestEveryCallAnswersWithThePaymentAsItStands(t *testing.T) {
 			{charge, "k", 0, "confirmed"}, {charge, "k", 9, "confirmed"}, {charge, "other", 9, "confirmed"}}},
 		{TokenOK, "$18.00 charged, in more than one payment", []step{
 			{charge, "k", 0, "confirmed"}, {charge, "forgotten", 0, "confirmed"}}},
-		{TokenOK, "no charge, and any later one is barred", []step{{reverse, "", 0, "voided"}, {charge, "k", 0, "voided"}}},
+		{TokenOK, "no charge, and any later one is barred",
+			[]step{{reverse, "", 0, "voided"}, {charge, "k", 0, "voided"}}},
 		{TokenDeclined, "card declined", []step{{charge, "k", 0, "declined"}, {charge, "k", 9, "declined"}}},
 		{TokenRefundPending, "$9.00 charged, $9.00 refunded", []step{
 			{charge, "k", 0, "confirmed"}, {reverse, "", 0, "refund_pending"}, {reverse, "", 0, "refunded"}}},
@@ -41,7 +42,11 @@ func TestEveryCallAnswersWithThePaymentAsItStands(t *testing.T) {
 	} {
 		var account Account
 		for i, s := range story.steps {
-			call := Call{billing.Charge{AmountCents: 900, PaymentToken: story.token}, s.key, time.Time{}.AddDate(0, 0, s.day)}
+			call := Call{
+				billing.Charge{AmountCents: 900, PaymentToken: story.token},
+				s.key,
+				time.Time{}.AddDate(0, 0, s.day),
+			}
 			require.Equal(t, s.want, s.change(&account, call).Status, "%s, step %d", story.ledger, i)
 		}
 		require.Equal(t, story.ledger, account.String())

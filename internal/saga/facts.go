@@ -77,7 +77,14 @@ var ordersSource = source{
 		FROM orders`,
 	columns: func(f *Facts) []any {
 		o := &f.Order
-		return []any{&o.Status, &o.Reason, &o.TotalCents, postgres.AsJSON(&o.Items), &o.CustomerEmail, &o.ShippingAddress}
+		return []any{
+			&o.Status,
+			&o.Reason,
+			&o.TotalCents,
+			postgres.AsJSON(&o.Items),
+			&o.CustomerEmail,
+			&o.ShippingAddress,
+		}
 	},
 	read: inState(func(shop *orders.Shop, f *Facts) {
 		record, _ := shop.Orders.Get(f.ID)

@@ -65,7 +65,8 @@ func judgeMoney(f Facts, find Finder) {
 	case atGateway != 0 && atGateway != total:
 		find(WrongMoney, "its total is %s, but the gateway has %s", money(total), money(atGateway))
 	case moved && f.Payment.AmountCents != total:
-		find(WrongMoney, "its total is %s, but its payment is recorded as %s", money(total), money(f.Payment.AmountCents))
+		find(WrongMoney, "its total is %s, but its payment is recorded as %s", money(total),
+			money(f.Payment.AmountCents))
 	case order.Status == orders.Shipped && !paid:
 		find(WrongMoney, "shipped for %s, but the gateway kept %s, and the payment is %q",
 			money(total), money(f.KeptCents()), f.Payment.Status)

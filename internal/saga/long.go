@@ -36,7 +36,13 @@ var Long = &Saga{
 	}, lastStages...),
 	Nudge: &Nudge{Label: "The warehouse has packed it", Part: "warehouse", Path: "/parcels/%s/packed"},
 	sources: []source{
-		ordersSource, ledgerSource, paymentsSource("payments"), parcelsSource, checksSource, reservationsSource, emailsSource,
+		ordersSource,
+		ledgerSource,
+		paymentsSource("payments"),
+		parcelsSource,
+		checksSource,
+		reservationsSource,
+		emailsSource,
 	},
 	shelves: shelvesLessWhat(`SELECT contents FROM reservations`),
 	judge:   judgeCheckout,
@@ -64,7 +70,8 @@ var (
 		Name:        "fraud",
 		Title:       "The fraud check says no",
 		Explanation: "The stock is already reserved, so it is released. The card is never used.",
-		Request:     changed(Ships.Request, func(r *orders.Request) { r.Items = []events.Item{{SKU: "book", Quantity: 100}} }),
+		Request: changed(Ships.Request,
+			func(r *orders.Request) { r.Items = []events.Item{{SKU: "book", Quantity: 100}} }),
 	}
 	declinedLate = Story{
 		Name:        Declined.Name,
@@ -96,7 +103,8 @@ const awaitsWarehouse = "The order waits for the warehouse to call back, or for 
 var parcelsSource = source{
 	part: "warehouse",
 	query: `SELECT order_id, CASE WHEN status = 'packed' THEN contents END, reason,
-		CASE WHEN status = 'awaited' THEN '` + strings.ReplaceAll(awaitsWarehouse, "'", "''") + `' ELSE '' END FROM parcels`,
+		CASE WHEN status = 'awaited' THEN '` + strings.ReplaceAll(awaitsWarehouse, "'", "''") + `' ELSE '' END
+		FROM parcels`,
 	columns: func(f *Facts) []any { return []any{postgres.AsJSON(&f.Shipment), &f.Rejected, &f.Awaits} },
 	read: inState(func(floor *warehouse.Floor, f *Facts) {
 		switch parcel, _ := floor.Parcels.Get(f.ID); parcel.Status {
@@ -155,8 +163,12 @@ var longModel = Model{
 			Possible: func(f Facts) bool { return f.Awaits != "" || f.Shipment != nil || f.Rejected != "" },
 		},
 		Outside{
-			Name: "timeout", Title: "The warehouse's time runs out", Part: "warehouse", Trigger: warehouse.TimeOut.Trigger,
-			Input: aboutOrder, Possible: func(f Facts) bool { return f.Awaits != "" || f.Shipment != nil },
+			Name:     "timeout",
+			Title:    "The warehouse's time runs out",
+			Part:     "warehouse",
+			Trigger:  warehouse.TimeOut.Trigger,
+			Input:    aboutOrder,
+			Possible: func(f Facts) bool { return f.Awaits != "" || f.Shipment != nil },
 		}),
 	Safeguards: []Safeguard{
 		markers(func(state service.State) {

@@ -27,7 +27,14 @@ var Short = &Saga{
 		{"charging", func(f Facts) bool { return f.Payment.Status != "" }},
 		{"shipping", func(f Facts) bool { return f.Shipment != nil }},
 	}, lastStages...),
-	sources: []source{ordersSource, ledgerSource, paymentsSource("billing"), decisionsSource, sagasSource, emailsSource},
+	sources: []source{
+		ordersSource,
+		ledgerSource,
+		paymentsSource("billing"),
+		decisionsSource,
+		sagasSource,
+		emailsSource,
+	},
 	shelves: shelvesLessWhat(`SELECT contents FROM decisions`),
 	judge:   judgeCoordinator,
 	Model: Model{
@@ -49,8 +56,10 @@ var Short = &Saga{
 		Lessons: lessons("billing.charge", "fulfillment.ship",
 			Cue{Move: "commit:billing.charge"}, Cue{Held: []string{"fulfillment.ship"}}, Cue{Move: cancel},
 			Cue{Held: []string{"fulfillment.withhold", Front}}, Cue{Held: []string{"orders.note-shipped"}}),
-		Shelves: func(state service.State) *service.Rows[string, int64] { return &state.(*fulfillment.Warehouse).Shelves },
-		Taken:   func(f Facts) *events.Order { return f.Shipment },
+		Shelves: func(state service.State) *service.Rows[string, int64] {
+			return &state.(*fulfillment.Warehouse).Shelves
+		},
+		Taken: func(f Facts) *events.Order { return f.Shipment },
 	},
 }
 

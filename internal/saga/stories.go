@@ -37,10 +37,11 @@ var (
 		Request: Request(gateway.TokenOK, "book"),
 	}
 	LostReply = Story{
-		Name:        "lost-reply",
-		Title:       "The gateway's reply is lost",
-		Explanation: "The call works but its answer never comes. The retry has the same key, so the customer pays once.",
-		Request:     Request(gateway.TokenLostReply, "mug"),
+		Name:  "lost-reply",
+		Title: "The gateway's reply is lost",
+		Explanation: "The call works but its answer never comes. " +
+			"The retry has the same key, so the customer pays once.",
+		Request: Request(gateway.TokenLostReply, "mug"),
 	}
 	Overtaken = Story{
 		Name:  "cancel",

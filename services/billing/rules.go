@@ -87,5 +87,5 @@ func (p Payment) report(id events.OrderID) events.Event {
 	return events.PaymentDeclined{About: events.About{OrderID: id}}
 }
 
-// ErrNotAsked takes a restore between the question and the rule. The retry asks again.
-var ErrNotAsked = errors.New("the payment's row went back after it was read, so the gateway was not asked")
+// ErrNotAsked can follow a restore that removes the row between the question and the rule. The retry asks again.
+var ErrNotAsked = errors.New("the rule needs the gateway's answer, but the gateway was not asked")

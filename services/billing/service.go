@@ -13,7 +13,9 @@ import (
 var migrations embed.FS
 
 // Service declares billing. Each handler asks whether the gateway must be called, calls it with no
-// transaction open, and then applies its rule, in rules.go, to the answer.
+// transaction open, and then applies its rule, in rules.go, to the answer. With no call, that is a zero Answer.
+//
+// Each call has an idempotency key, so one that is repeated after a crash moves no more money.
 func Service(gateway Gateway) service.Service {
 	charge := func(ctx context.Context, e events.OrderCreated) (Answer, error) {
 		return gateway.Charge(ctx, "charge:"+e.Subject(), Charge{e.OrderID, e.TotalCents, e.PaymentToken})

@@ -41,7 +41,9 @@ func (w *Warehouse) Save(ctx context.Context, tx service.Querier) error {
 }
 
 // LockShelves locks the stock of these items.
-func LockShelves(ctx context.Context, tx service.Querier, shelves *service.Rows[string, int64], of []events.Item) error {
+func LockShelves(
+	ctx context.Context, tx service.Querier, shelves *service.Rows[string, int64], of []events.Item,
+) error {
 	return shelves.Lock(ctx, tx, events.SKUs(of), postgres.Column[int64],
 		`SELECT sku, available FROM stock WHERE sku = ANY ($1) ORDER BY sku FOR UPDATE`)
 }

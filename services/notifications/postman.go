@@ -82,8 +82,9 @@ func (p postman) send(ctx context.Context, db service.Store, event events.Event)
 	recording, cancel := context.WithTimeout(ctx, lease)
 	defer cancel()
 	return errors.Join(refused, reconnect.Until(recording, "record an e-mail's sending", func() error {
-		return update(`sending_until = NULL, unconfirmed = $3, sent_at = coalesce(sent_at, CASE WHEN $4 THEN now() END)`,
-			tries, refused == nil)
+		return update(
+			`sending_until = NULL, unconfirmed = $3, sent_at = coalesce(sent_at, CASE WHEN $4 THEN now() END)`, tries,
+			refused == nil)
 	}))
 }
 

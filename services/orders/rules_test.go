@@ -12,8 +12,12 @@ import (
 func TestRequestsAndLateEventsByStatus(t *testing.T) {
 	const final, asked = "ignored: the order is no longer overdue", " => order.cancel_requested"
 	for status, want := range map[Status][2]string{ // cancel, then the deadline
-		Pending:    {"order: pending → cancelling (customer_request)" + asked, "order: pending → cancelling (deadline)" + asked},
-		Paid:       {"order: paid → cancelling (customer_request)" + asked, "order: paid → cancelling (deadline)" + asked},
+		Pending: {
+			"order: pending → cancelling (customer_request)" + asked, "order: pending → cancelling (deadline)" + asked,
+		},
+		Paid: {
+			"order: paid → cancelling (customer_request)" + asked, "order: paid → cancelling (deadline)" + asked,
+		},
 		Cancelling: {"ignored: the order is already cancelling", "asked again to cancel the order" + asked},
 		Shipped:    {"ignored: the cancel came too late: the order has shipped", final},
 		Cancelled:  {"ignored: the order is already cancelled", final},

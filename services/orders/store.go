@@ -50,7 +50,8 @@ func (s *Shop) Save(ctx context.Context, tx service.Querier) error {
 			nullif(key, ''), digest, email, address, items, total, created
 		FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::text[], $6::timestamptz[],
 			$7::text[], $8::text[], $9::text[], $10::text[], $11::json[], $12::bigint[], $13::timestamptz[])
-			AS new (id, status, reason, payment, fulfillment, sweep, key, digest, email, address, items, total, created)`,
+			AS new (id, status, reason, payment, fulfillment, sweep,
+				key, digest, email, address, items, total, created)`,
 	); err != nil {
 		return err
 	}

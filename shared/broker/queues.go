@@ -25,8 +25,9 @@ const (
 )
 
 func leaderless(queue string) error {
-	return fmt.Errorf("the queue %s %s. If most of its nodes are up, `rabbitmqctl eval '%s'` mends it, and loses nothing",
-		queue, Leaderless, Election)
+	return fmt.Errorf(
+		"the queue %s %s. If most of its nodes are up, `rabbitmqctl eval '%s'` mends it, and loses nothing", queue,
+		Leaderless, Election)
 }
 
 // declare makes the exchange, and one subscriber's queue and bindings.
@@ -44,7 +45,8 @@ func (b *Broker) declare(s *session, subscriber service.Service) error {
 	err := s.aside(func(channel *amqp.Channel) error {
 		for _, handler := range subscriber.Handlers {
 			config.QueueBind.GenerateRoutingKey = func(string) string { return handler.Consumes.Type() }
-			if err := builder.BuildTopology(channel, queue, b.topology.Exchange, config, watermill.NopLogger{}); err != nil {
+			if err := builder.BuildTopology(channel, queue, b.topology.Exchange, config,
+				watermill.NopLogger{}); err != nil {
 				return err
 			}
 		}
@@ -52,7 +54,8 @@ func (b *Broker) declare(s *session, subscriber service.Service) error {
 	})
 	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Recover {
 		return unusable{fmt.Errorf("the broker refuses to declare the queue %s (%s). Mend that; if it has other "+
-			"arguments, delete it with `rabbitmqctl delete_queue %[1]s`, and run `orderflow republish` if it held messages",
+			"arguments, delete it with `rabbitmqctl delete_queue %[1]s`, "+
+			"and run `orderflow republish` if it held messages",
 			queue, refusal.Reason)}
 	} else if err != nil {
 		return failure.AsOutage(fmt.Errorf("declaring %s: %w", queue, err))

@@ -56,7 +56,8 @@ func Claim(ctx context.Context, tx postgres.Querier, keys []string) (message.Han
 					WHERE (event_id, handler, source) = (keys.id, keys.handler, '`+AnySource+`')), source),
 				count(*) - 1
 			FROM keys GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
-			ON CONFLICT (event_id, handler, source) DO UPDATE SET duplicates = inbox.duplicates + excluded.duplicates + 1
+			ON CONFLICT (event_id, handler, source)
+			DO UPDATE SET duplicates = inbox.duplicates + excluded.duplicates + 1
 			RETURNING concat_ws(E'\n', event_id, handler, source) AS key, xmax = 0 AS inserted)
 		SELECT key FROM claimed WHERE inserted`, pq.StringArray(keys))
 	for _, key := range claimed {

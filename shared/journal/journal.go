@@ -53,7 +53,8 @@ func Write(ctx context.Context, tx postgres.Querier, entries []Entry) error {
 	}
 	_, err := tx.ExecContext(ctx, `
 		INSERT INTO journal (`+columns+`) SELECT * FROM unnest(
-			$1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[])`,
+			$1::text[], $2::text[], $3::text[], $4::text[], $5::text[],
+			$6::text[], $7::text[], $8::text[], $9::text[])`,
 		a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8])
 	return err
 }

@@ -24,7 +24,8 @@ var HandBack = service.Job{Name: "republish what the postgres transport held", E
 		_, err := db.ExecContext(ctx, `
 			DO $$ BEGIN IF to_regclass('deliveries') IS NOT NULL THEN
 				WITH again AS (
-					UPDATE outbox SET first_published_at = coalesce(first_published_at, published_at), published_at = NULL
+					UPDATE outbox SET first_published_at = coalesce(first_published_at, published_at),
+						published_at = NULL
 					WHERE (aggregate, event_id) IN (SELECT subject, event_id FROM deliveries)
 					RETURNING aggregate, event_id)
 				DELETE FROM deliveries WHERE (subject, event_id) IN (SELECT * FROM again);

@@ -34,7 +34,8 @@ func runPrepared[Result any](
 	if proven, ok := c.proven[query]; ok {
 		result, err = run(proven, ctx, args)
 		// Its types were fixed when it was prepared. If they no longer fit, a new connection's will.
-		if refusal, ok := errors.AsType[*pq.Error](err); ok && (refusal.Code == "0A000" || refusal.Code.Class() == "42") {
+		if refusal, ok := errors.AsType[*pq.Error](err); ok &&
+			(refusal.Code == "0A000" || refusal.Code.Class() == "42") {
 			c.pool.schemaChanges.Add(1)
 			err = failure.AsOutage(fmt.Errorf("%w: %w", errStaleStatement, err))
 		}

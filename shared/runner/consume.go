@@ -43,7 +43,8 @@ func (p *process) handle(msg *message.Message) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := p.store.commit(job{work, ctx, msg}); err != nil { // transaction.go
+	// commit lets a rule join any others that are waiting, and then runs transaction.go.
+	if err := p.store.commit(job{work, ctx, msg}); err != nil {
 		return err
 	}
 	if handler.AfterCommit != nil {

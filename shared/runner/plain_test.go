@@ -38,8 +38,11 @@ func TestPlainTransactionsBehaveAsDatabaseSQLDoes(t *testing.T) {
 			var cents int
 			if err := errors.Join(
 				tx.QueryRowContext(ctx, `SELECT coalesce(current_setting('app.tenant', true), '')`).Scan(&leaked),
-				tx.QueryRowContext(ctx, `SELECT cents FROM purse, set_config('app.tenant', $1, true) FOR UPDATE OF purse`,
-					fmt.Sprint(i)).Scan(&cents),
+				tx.QueryRowContext(ctx,
+					`SELECT cents FROM purse, set_config('app.tenant', $1, true) FOR UPDATE OF purse`,
+					fmt.Sprint(i)).Scan(
+					&cents,
+				),
 			); err != nil || leaked != "" {
 				return fmt.Errorf("saw the setting %q: %w", leaked, err)
 			}
@@ -119,6 +122,7 @@ func TestTryLaterSpendsNoAttemptAndWaitsAsAsked(t *testing.T) {
 	p.publish(envelope("1", "asks"), nil)
 	p.publish(envelope("2", "grows"), nil)
 	testbed.Until(t, p.receiver, `SELECT failures > $1 FROM outbox WHERE aggregate = 'grows'`, outbox.MaxAttempts)
-	require.Equal(t, 1, p.count(p.receiver, `outbox WHERE failures = 1 AND next_attempt_at > now() + interval '50 min'`))
+	require.Equal(t, 1,
+		p.count(p.receiver, `outbox WHERE failures = 1 AND next_attempt_at > now() + interval '50 min'`))
 	require.Zero(t, p.count(p.receiver, `outbox WHERE attempts > 0 OR dead_at IS NOT NULL`))
 }

@@ -51,7 +51,8 @@ func TestTablesOfFormat1OpenWhole(t *testing.T) {
 		WITH sent AS (
 			INSERT INTO outbox (event_id, aggregate, type, payload, published_at)
 			VALUES ('undelivered', 'a', 'ping', $1, now()) RETURNING seq)
-		INSERT INTO outbox_deliveries (queue, seq) SELECT 'receiver', seq FROM sent`, string(envelope("undelivered", "a")))
+		INSERT INTO outbox_deliveries (queue, seq) SELECT 'receiver', seq FROM sent`,
+		string(envelope("undelivered", "a")))
 	p.startReceiver()
 	p.publish(envelope("seen", "b"), nil)
 	testbed.Until(t, p.receiver, `SELECT duplicates = 1 FROM inbox WHERE event_id = 'seen'`)
@@ -63,7 +64,8 @@ func TestSequenceBehindItsRowsCatchesUp(t *testing.T) {
 	store := p.startSender()
 	p.emit(store, ping{Name: "a"}, ping{Name: "b"}, ping{Name: "c"})
 	testbed.Exec(t, p.sender, `ALTER TABLE outbox ALTER seq RESTART`)
-	err := store.Transact(t.Context(), func(_ context.Context, tx *service.Tx) error { tx.Emit(ping{Name: "d"}); return nil })
+	err := store.Transact(t.Context(),
+		func(_ context.Context, tx *service.Tx) error { tx.Emit(ping{Name: "d"}); return nil })
 	require.Equal(t, failure.Outage, failure.KindOf(err), "the one request that meets it is told to try again")
 	p.emit(store, ping{Name: "d"})
 }
@@ -74,7 +76,9 @@ func TestMistakesInADeclarationAreRefusedAtStart(t *testing.T) {
 		"a and b both handle ping": {Handlers: []service.Handler{service.On("a", nothing), service.On("b", nothing)}},
 		"needs a name":             {Handlers: []service.Handler{service.On("", nothing)}},
 		"make each Handler with":   {Handlers: []service.Handler{{Name: "by hand"}}},
-		"an Every longer":          {Jobs: []service.Job{{Name: "spins", Run: func(context.Context, service.Store) error { return nil }}}},
+		"an Every longer": {Jobs: []service.Job{
+			{Name: "spins", Run: func(context.Context, service.Store) error { return nil }},
+		}},
 		"must be an exported service.Rows": {Handlers: []service.Handler{
 			service.Rule("a", func(*leaky, ping) service.Outcome { return service.Outcome{} })}},
 	} {

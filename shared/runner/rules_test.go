@@ -40,10 +40,12 @@ func (w *wallet) Lock(ctx context.Context, tx service.Querier, inputs []service.
 
 func (w *wallet) Save(ctx context.Context, tx service.Querier) error {
 	return errors.Join(
-		w.Accounts.Insert(ctx, tx, postgres.Column[int64], `INSERT INTO accounts SELECT * FROM unnest($1::text[], $2::int[])`),
+		w.Accounts.Insert(ctx, tx, postgres.Column[int64],
+			`INSERT INTO accounts SELECT * FROM unnest($1::text[], $2::int[])`),
 		w.Accounts.Update(ctx, tx, postgres.Column[int64], `
 			UPDATE accounts SET cents = new.cents FROM unnest($1::text[], $2::int[]) AS new (name, cents)
-			WHERE accounts.name = new.name`))
+			WHERE accounts.name = new.name`),
+	)
 }
 
 func (w *wallet) add(name string, cents int64) {

@@ -66,7 +66,8 @@ func (p *process) pruning() service.Job {
 			published, outboxErr := outbox.Prune(ctx, p.outbox.DB, p.Retention, batch)
 			handled, inboxErr := inbox.Prune(ctx, p.outbox.DB, p.Retention, batch)
 			noted, journalErr := journal.Prune(ctx, p.outbox.DB, p.Retention, batch)
-			if err := errors.Join(outboxErr, inboxErr, journalErr); err != nil || max(published, handled, noted) < batch {
+			err := errors.Join(outboxErr, inboxErr, journalErr)
+			if err != nil || max(published, handled, noted) < batch {
 				return err
 			}
 		}

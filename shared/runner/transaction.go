@@ -28,7 +28,10 @@ func (s *store) transaction(ctx context.Context, db *sql.DB, group []job) error 
 		var fresh []*service.Work
 		for _, j := range group {
 			j.Outcome = service.Outcome{}
-			admit := func(*message.Message) ([]*message.Message, error) { fresh = append(fresh, j.Work); return nil, nil }
+			admit := func(*message.Message) ([]*message.Message, error) { // never called for a copy
+				fresh = append(fresh, j.Work)
+				return nil, nil
+			}
 			if j.msg != nil { // a request has no message, and no copies
 				admit = deduplicated(admit)
 			}

@@ -28,8 +28,11 @@ func (t Topology) Check(running Service) error {
 		}
 	}
 	if !ok {
-		problems = append(problems,
-			fmt.Errorf("the topology does not list %q with all its handlers, so no message would reach them", running.Name))
+		problems = append(
+			problems,
+			fmt.Errorf("the topology does not list %q with all its handlers, so no message would reach them",
+				running.Name),
+		)
 	}
 	if !wireName.MatchString(t.Exchange) {
 		problems = append(problems, errors.New("the topology needs an Exchange, with no space, * or # in its name"))
@@ -45,7 +48,8 @@ func (s Service) check() error {
 		}
 	}
 	named := func(event events.Event) {
-		refuse(!wireName.MatchString(event.Type()), "the type %q is empty, too long, or has a space, * or #", event.Type())
+		refuse(!wireName.MatchString(event.Type()), "the type %q is empty, too long, or has a space, * or #",
+			event.Type())
 	}
 	refuse(!wireName.MatchString(s.Name), "a service needs a Name, with no space, * or #")
 	for i, h := range s.Handlers {

@@ -96,7 +96,8 @@ func (r *Rows[K, V]) open(from access) { r.access = from }
 func (r *Rows[K, V]) edits() int       { return r.puts }
 
 func (r *Rows[K, V]) unsaved() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r.rows)), func(w *row[V]) bool { return w.changed && !w.saved })
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.rows)),
+		func(w *row[V]) bool { return w.changed && !w.saved })
 }
 
 // MarshalJSON writes the rows as an object, which is how a state is copied and compared.

@@ -69,7 +69,8 @@ func (r *Rows[K, V]) load(
 // replicas may both get here with one key. The second INSERT then fails, and its rules run again on the first's row.
 func (r *Rows[K, V]) Insert(ctx context.Context, tx Querier, fields func(*V) []any, statement string) error {
 	if strings.Contains(statement, "ON CONFLICT") {
-		return errors.New("the statement of Rows.Insert must fail on a conflict, or it loses another replica's decision")
+		return errors.New(
+			"the statement of Rows.Insert must fail on a conflict, or it loses another replica's decision")
 	}
 	return r.write(ctx, tx, fields, statement, false)
 }
@@ -79,7 +80,9 @@ func (r *Rows[K, V]) Update(ctx context.Context, tx Querier, fields func(*V) []a
 	return r.write(ctx, tx, fields, statement, true)
 }
 
-func (r *Rows[K, V]) write(ctx context.Context, tx Querier, fields func(*V) []any, statement string, stored bool) error {
+func (r *Rows[K, V]) write(
+	ctx context.Context, tx Querier, fields func(*V) []any, statement string, stored bool,
+) error {
 	var due []keyed[K, V]
 	for _, key := range slices.Sorted(maps.Keys(r.rows)) {
 		if found := r.rows[key]; found.changed && found.stored == stored {
@@ -90,7 +93,8 @@ func (r *Rows[K, V]) write(ctx context.Context, tx Querier, fields func(*V) []an
 	if len(due) == 0 {
 		return nil
 	}
-	columns := postgres.Arrays(due, func(k *keyed[K, V]) []any { return append([]any{string(k.key)}, fields(&k.value)...) })
+	columns := postgres.Arrays(due,
+		func(k *keyed[K, V]) []any { return append([]any{string(k.key)}, fields(&k.value)...) })
 	written, err := postgres.Changed(tx.ExecContext(ctx, statement, columns...))
 	if err == nil && written != int64(len(due)) {
 		err = fmt.Errorf("a statement that was to save %d rows wrote %d", len(due), written)

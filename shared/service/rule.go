@@ -34,7 +34,9 @@ func rulesOf[T any, S pointerTo[T], I Input](decide func(S, I, Answer) Outcome) 
 	return &Rules{
 		StateType: reflect.TypeFor[T](),
 		NewState:  func() State { return S(new(T)) },
-		decide:    func(state State, input Input, answer Answer) Outcome { return decide(state.(S), input.(I), answer) },
+		decide: func(state State, input Input, answer Answer) Outcome {
+			return decide(state.(S), input.(I), answer)
+		},
 	}
 }
 

@@ -56,7 +56,8 @@ func (o *Observer) messageSpan(
 	ctx context.Context, verb string, kind trace.SpanKind, head events.Head,
 ) (context.Context, func(error)) {
 	if head.TraceParent != "" {
-		ctx = inEvents.Extract(ctx, propagation.MapCarrier{"traceparent": head.TraceParent, "tracestate": head.TraceState})
+		ctx = inEvents.Extract(ctx,
+			propagation.MapCarrier{"traceparent": head.TraceParent, "tracestate": head.TraceState})
 	}
 	return span(ctx, verb+" "+head.Type, kind, attribute.String("messaging.message.id", head.ID),
 		attribute.String(strings.ReplaceAll(o.subjectName, "_", "."), head.Subject))

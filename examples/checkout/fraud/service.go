@@ -23,7 +23,10 @@ var Check = service.Rule("check", (*Checks).check, contract.FraudCleared{}, cont
 // Service declares fraud, with its step as a style begins it.
 func Service(handler service.Handler) service.Service {
 	return service.Service{
-		Name: "fraud", Purpose: "rejects suspicious orders", Migrations: migrations, Handlers: []service.Handler{handler},
+		Name:       "fraud",
+		Purpose:    "rejects suspicious orders",
+		Migrations: migrations,
+		Handlers:   []service.Handler{handler},
 	}
 }
 

@@ -17,7 +17,8 @@ var migrations embed.FS
 
 // Service declares the orchestrator. The first version has no fraud check.
 func Service(checksFraud bool) service.Service {
-	saga := engine(slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return s.name == "check" && !checksFraud }))
+	saga := engine(
+		slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return s.name == "check" && !checksFraud }))
 	handlers := []service.Handler{
 		on[events.OrderCreated](saga, "begin"),
 		on[StockReserved](saga, "after-reserve"),
@@ -34,7 +35,12 @@ func Service(checksFraud bool) service.Service {
 	if checksFraud {
 		handlers = append(handlers, on[FraudCleared](saga, "after-check"), on[FraudRejected](saga, "after-rejection"))
 	}
-	return service.Service{Name: "orchestrator", Purpose: "says what comes next", Migrations: migrations, Handlers: handlers}
+	return service.Service{
+		Name:       "orchestrator",
+		Purpose:    "says what comes next",
+		Migrations: migrations,
+		Handlers:   handlers,
+	}
 }
 
 // on declares the handler of an event, which emits whatever the list can make of it in any state.
@@ -43,12 +49,16 @@ func on[E events.Event](saga engine, name string) service.Handler {
 	for _, each := range append([]step{{}, {name: closed}}, saga...) {
 		for _, reason := range []events.Reason{"", events.ReasonDeadline} {
 			_, command := saga.next(Saga{each.name, reason}, each.name != "", *new(E))
-			if command != nil && !slices.ContainsFunc(emits, func(e events.Event) bool { return e.Type() == command.Type() }) {
+			if command != nil &&
+				!slices.ContainsFunc(emits, func(e events.Event) bool { return e.Type() == command.Type() }) {
 				emits = append(emits, command)
 			}
 		}
 	}
-	return service.Rule(name, func(sagas *Sagas, event E) service.Outcome { return saga.advance(sagas, event) }, emits...)
+	return service.Rule(
+		name,
+		func(sagas *Sagas, event E) service.Outcome { return saga.advance(sagas, event) },
+		emits...)
 }
 
 func (s *Saga) columns() []any { return []any{&s.Step, &s.Reason} }
@@ -66,7 +76,8 @@ func (s *Sagas) Save(ctx context.Context, tx service.Querier) error {
 		return err
 	}
 	return s.ByOrder.Update(ctx, tx, (*Saga).columns, `
-		UPDATE sagas SET step = new.step, reason = new.reason FROM `+saved+` WHERE order_id = ANY ($1) AND order_id = id`)
+		UPDATE sagas SET step = new.step, reason = new.reason
+		FROM `+saved+` WHERE order_id = ANY ($1) AND order_id = id`)
 }
 
 // Describe implements service.Describer.

@@ -56,7 +56,8 @@ func captured(b *billing.Books, c contract.CapturePayment, answer billing.Answer
 	case answer.Status != billing.Confirmed:
 		return service.Refused(fmt.Errorf("the gateway did not capture the payment: it is %q", answer.Status))
 	}
-	b.Payments.Put(c.OrderID, billing.Payment{Status: billing.Confirmed, AmountCents: answer.AmountCents, WasConfirmed: true})
+	b.Payments.Put(c.OrderID,
+		billing.Payment{Status: billing.Confirmed, AmountCents: answer.AmountCents, WasConfirmed: true})
 	return service.Did("payment: %s → confirmed, %s", cmp.Or(was.Status, "none"), events.Money(answer.AmountCents)).
 		Emit(events.PaymentConfirmed{Order: c.Order})
 }

@@ -56,7 +56,8 @@ func (f *Floor) packed(about events.About) (Status, service.Outcome) {
 	parcel, exists := f.Parcels.Get(about.OrderID)
 	switch {
 	case !exists:
-		return "", service.Refused(httpapi.Refuse(http.StatusNotFound, "no parcel is awaited for order %s", about.OrderID))
+		return "", service.Refused(
+			httpapi.Refuse(http.StatusNotFound, "no parcel is awaited for order %s", about.OrderID))
 	case parcel.Status == Stopped:
 		return Stopped, service.Ignored("the warehouse's answer came too late: packing was stopped (%s)", parcel.Reason)
 	case parcel.Status == Packed:
@@ -87,5 +88,6 @@ func (f *Floor) timeOut(about events.About) (Status, service.Outcome) {
 	if parcel, _ := f.Parcels.Get(about.OrderID); parcel.Status != Awaited {
 		return parcel.Status, service.Ignored("no answer is awaited any more")
 	}
-	return Stopped, f.stop(contract.StopPacking{Cancellation: events.Cancel(about.OrderID, events.ReasonWarehouseTimeout)})
+	return Stopped, f.stop(
+		contract.StopPacking{Cancellation: events.Cancel(about.OrderID, events.ReasonWarehouseTimeout)})
 }

@@ -31,7 +31,8 @@ func (c Config) playSandbox(ctx context.Context, db service.Store) error {
 	}
 	callBack := func(id events.OrderID) error {
 		request := httpapi.Request{Method: http.MethodPost, Path: "/parcels/" + string(id) + "/packed"}
-		if _, err := httpapi.Call[events.About](ctx, c.Callback, request); !httpapi.HasStatus(err, http.StatusConflict) {
+		if _, err := httpapi.Call[events.About](ctx, c.Callback, request); !httpapi.HasStatus(err,
+			http.StatusConflict) {
 			return err
 		}
 		return nil

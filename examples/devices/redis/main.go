@@ -35,7 +35,10 @@ func run(ctx context.Context, setting func(string) string) error {
 	if err != nil { // it may repeat the password
 		return errors.New("set REDIS_URL to something like redis://127.0.0.1:6379")
 	}
-	topology := service.Topology{Exchange: "devices", Services: []service.Service{registry.Service(), dashboard.Service()}}
+	topology := service.Topology{
+		Exchange: "devices",
+		Services: []service.Service{registry.Service(), dashboard.Service()},
+	}
 	addresses := []string{"127.0.0.1:8201", "127.0.0.1:8202"}
 	services, ctx := errgroup.WithContext(ctx)
 	for i, svc := range topology.Services {

@@ -24,7 +24,8 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestNoUpdateIsLostWhenRedisIsKilled(t *testing.T) {
 	address, dir := testbed.Address(t), t.TempDir()
-	program := testbed.Program(t, programs.Program{Name: "Redis", Executable: "redis-server", Apt: "redis-server", Brew: "redis"})
+	program := testbed.Program(t,
+		programs.Program{Name: "Redis", Executable: "redis-server", Apt: "redis-server", Brew: "redis"})
 	host, port, _ := net.SplitHostPort(address)
 	probe := redis.NewClient(&redis.Options{Addr: address})
 	server := &supervise.Process{Spec: supervise.Spec{
@@ -50,9 +51,12 @@ func TestNoUpdateIsLostWhenRedisIsKilled(t *testing.T) {
 	const devices = 300
 	for i := range devices {
 		testbed.Eventually(t, "the registry takes it", func() bool {
-			_, err := httpapi.Call[contract.ConfigUpdated](t.Context(), httpapi.Client{URL: "http://" + settings["REGISTRY_LISTEN"]},
+			_, err := httpapi.Call[contract.ConfigUpdated](
+				t.Context(),
+				httpapi.Client{URL: "http://" + settings["REGISTRY_LISTEN"]},
 				httpapi.Request{Method: http.MethodPut, Path: fmt.Sprintf("/devices/%d/configuration", i),
-					Body: contract.Configuration{Firmware: "1.0", ReportSeconds: 1}})
+					Body: contract.Configuration{Firmware: "1.0", ReportSeconds: 1}},
+			)
 			return err == nil
 		})
 		if i == devices/3 { // with confirmed messages in the stream that nobody has handled

@@ -25,7 +25,8 @@ type streams struct {
 
 func newStreams(options *redis.Options, topology service.Topology) (*streams, error) {
 	// Each has a client of its own, since each closes it.
-	publisher, noPublisher := redisstream.NewPublisher(redisstream.PublisherConfig{Client: redis.NewClient(options)}, nil)
+	publisher, noPublisher := redisstream.NewPublisher(redisstream.PublisherConfig{Client: redis.NewClient(options)},
+		nil)
 	subscriber, noSubscriber := redisstream.NewSubscriber(redisstream.SubscriberConfig{
 		Client: redis.NewClient(options), ConsumerGroup: "replicas",
 		// What a replica took, and died with, goes to another after this long.

@@ -31,7 +31,8 @@ func (b *Balances) Lock(ctx context.Context, tx service.Querier, inputs []servic
 // Save writes those that changed. If two replicas insert the same row, one fails and runs again.
 func (b *Balances) Save(ctx context.Context, tx service.Querier) error {
 	const changed = `unnest($1::text[], $2::bigint[]) AS changed (name, cents)`
-	if err := b.Cents.Insert(ctx, tx, postgres.Column[int64], `INSERT INTO balances SELECT * FROM `+changed); err != nil {
+	err := b.Cents.Insert(ctx, tx, postgres.Column[int64], `INSERT INTO balances SELECT * FROM `+changed)
+	if err != nil {
 		return err
 	}
 	return b.Cents.Update(ctx, tx, postgres.Column[int64],

@@ -114,7 +114,8 @@ func Run(
 	shelves, err := system.Saga.Shelves(ctx, system.DB)
 	for _, shelf := range shelves {
 		if shelf.SKU == saga.Scarce && shelf.Available > 0 {
-			find(saga.Unexpected, "buyers were turned away while %d of %s were on the shelf", shelf.Available, shelf.SKU)
+			find(saga.Unexpected, "buyers were turned away while %d of %s were on the shelf", shelf.Available,
+				shelf.SKU)
 		}
 	}
 	return result, err

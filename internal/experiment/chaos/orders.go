@@ -70,7 +70,8 @@ func (c *customers) expect(f saga.Facts, find saga.Finder) {
 		find(saga.Unexpected, "no customer was given this order: one was stored twice")
 	case order.Status == orders.Shipped && !k.MayShip,
 		order.Status == orders.Cancelled && events.Reason(order.Reason) != k.Reason:
-		find(saga.Unexpected, "%s, after paying with %s for %v", order.Progress, k.Request.PaymentToken, k.Request.Items)
+		find(saga.Unexpected, "%s, after paying with %s for %v", order.Progress, k.Request.PaymentToken,
+			k.Request.Items)
 	case order.Status.Final() && !k.Cancels && f.Payment.WasConfirmed != (k.Receipt || order.Status == orders.Shipped):
 		find(saga.Unexpected, "%s, but a payment having been confirmed is %t", order.Progress, f.Payment.WasConfirmed)
 	}

@@ -58,8 +58,11 @@ func differences(styles []*Style) (found []string) {
 		}
 		found = append(found, sentence)
 	}
-	return append(found, fmt.Sprintf("An order takes %.1f messages and %.1f row writes under %s, and %.1f and %.1f under %s.",
-		a.Messages, a.Writes, a.Name, b.Messages, b.Writes, b.Name))
+	return append(
+		found,
+		fmt.Sprintf("An order takes %.1f messages and %.1f row writes under %s, and %.1f and %.1f under %s.",
+			a.Messages, a.Writes, a.Name, b.Messages, b.Writes, b.Name),
+	)
 }
 
 func outageFindings(styles []*Style) (found []string) {
@@ -70,8 +73,10 @@ func outageFindings(styles []*Style) (found []string) {
 		case !shared:
 			finding := fmt.Sprintf("Only %s has the %s. While it is down, this stalls: %s.",
 				b.Name, outage.Down, list(outage.Stalls))
-			if i := slices.IndexFunc(a.Outages, func(o Outage) bool { return slices.Equal(o.Stalls, outage.Stalls) }); i >= 0 {
-				finding += fmt.Sprintf(" It is one more such part: losing %s stalls the same under %s.", a.Outages[i].Down, a.Name)
+			if i := slices.IndexFunc(a.Outages,
+				func(o Outage) bool { return slices.Equal(o.Stalls, outage.Stalls) }); i >= 0 {
+				finding += fmt.Sprintf(" It is one more such part: losing %s stalls the same under %s.",
+					a.Outages[i].Down, a.Name)
 			}
 			found = append(found, finding)
 		case slices.Equal(other.Stalls, outage.Stalls):
@@ -96,7 +101,8 @@ func (r Result) whenEachWins() []string {
 	short, long := r.bySaga()
 	obvious, safe, coordinated := r.Deploy.Rollouts[0], r.Deploy.Rollouts[1], r.Deploy.Rollouts[2]
 	harm := func(r deploy.Rollout) string {
-		return fmt.Sprintf("%d cards wrongly used, %d orders stuck and %d dead letters", r.Unchecked, r.Stuck, r.DeadLetters)
+		return fmt.Sprintf("%d cards wrongly used, %d orders stuck and %d dead letters", r.Unchecked, r.Stuck,
+			r.DeadLetters)
 	}
 	return []string{
 		"These are judgements, with this run's evidence. How teams work together was not measured.",
@@ -108,14 +114,23 @@ func (r Result) whenEachWins() []string {
 			long[0].Messages, long[1].Messages, long[0].HubTypes, long[1].HubTypes, figures[2].gap(long[0], long[1]),
 			spread(long[0].Throughput), spread(long[1].Throughput), term.Count(len(short[0].Sequence), "service"),
 			len(short[1].Sequence), term.Count(len(short[0].Ask), "place"), len(short[1].Ask)),
-		fmt.Sprintf("Orchestration wins when a long saga must be easy to follow, or to change in the middle. There its "+
-			"sequence is in %s against %d, with %s to ask against %d (or 1, if orders subscribed to every step). "+
-			"The one change that was tried took %d deploys, against %d and a renamed event. Deployed safely, "+
-			"choreography left %s. Deployed in the wrong order, with half of %d orders fraudulent, it left %s, and "+
-			"orchestration %s.",
-			term.Count(len(long[1].Sequence), "service"), len(long[0].Sequence), term.Count(len(long[1].Ask), "place"),
-			len(long[0].Ask), len(coordinated.Deploys), len(safe.Deploys), harm(safe), obvious.Orders, harm(obvious),
-			harm(coordinated)),
+		fmt.Sprintf(
+			"Orchestration wins when a long saga must be easy to follow, or to change in the middle. There its "+
+				"sequence is in %s against %d, with %s to ask against %d (or 1, if orders subscribed to every step). "+
+				"The one change that was tried took %d deploys, against %d and a renamed event. Deployed safely, "+
+				"choreography left %s. Deployed in the wrong order, with half of %d orders fraudulent, "+
+				"it left %s, and orchestration %s.",
+			term.Count(len(long[1].Sequence), "service"),
+			len(long[0].Sequence),
+			term.Count(len(long[1].Ask), "place"),
+			len(long[0].Ask),
+			len(coordinated.Deploys),
+			len(safe.Deploys),
+			harm(safe),
+			obvious.Orders,
+			harm(obvious),
+			harm(coordinated),
+		),
 		"Temporal wins where orchestration does, if you have many such sagas or already run it: timers, retries and " +
 			"a history come with it, and the saga is ordinary code. It is a cluster to run or to buy, and workflow " +
 			"code must be versioned. No figure here tests that.",

@@ -45,7 +45,8 @@ func (r Result) WriteMarkdown(out io.Writer) {
 		}
 		for i, cells := range section.Table {
 			if i == 0 {
-				fmt.Fprintf(out, "\n| %s |\n|%s\n", plain(strings.Join(cells, " | ")), strings.Repeat("---|", len(cells)))
+				fmt.Fprintf(out, "\n| %s |\n|%s\n", plain(strings.Join(cells, " | ")),
+					strings.Repeat("---|", len(cells)))
 			} else {
 				fmt.Fprintf(out, "| %s |\n", strings.Join(cells, " | "))
 			}

@@ -31,7 +31,8 @@ func (r Result) Sections() []Section {
 			caveats = append(caveats, "* "+s.Caveat+".")
 		}
 		if s.Name == saga.Temporal {
-			caveats = append(caveats, "Temporal's messages and rows leave out its own tasks and writes, so they are too low.")
+			caveats = append(caveats,
+				"Temporal's messages and rows leave out its own tasks and writes, so they are too low.")
 		}
 	}
 	return []Section{
@@ -96,7 +97,8 @@ var shapeRows = []row{
 
 var shapeNotes = []string{
 	"Under choreography, orders hears of some steps and not of others. Subscribing it, or a read model, to the rest " +
-		"would make one place to ask, and change no other service. That was not built, and would add deliveries and writes.",
+		"would make one place to ask, and change no other service. " +
+		"That was not built, and would add deliveries and writes.",
 	"A step that nothing waits for, such as an e-mail or analytics, is one new subscriber in every style, " +
 		"and changes no existing service.",
 }

@@ -96,7 +96,8 @@ func Run(ctx context.Context, stack *client.Stack, plan Plan, out io.Writer) (re
 			return result, err
 		}
 		told.WriteSteps(out, indent)
-		fmt.Fprintf(out, "%s%s The gateway's ledger: %s.\n", indent, term.Good("Order "+told.Summary()+"."), told.Money())
+		fmt.Fprintf(out, "%s%s The gateway's ledger: %s.\n", indent, term.Good("Order "+told.Summary()+"."),
+			told.Money())
 		result.Stories = append(result.Stories, Told{c.Title, told})
 	}
 

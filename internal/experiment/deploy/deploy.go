@@ -54,7 +54,12 @@ type Result struct {
 func Plans() []Rollout {
 	plans := []Rollout{
 		{Style: saga.Choreography, Recipe: "obvious", Deploys: []string{"fraud", "payments", "inventory"}},
-		{Style: saga.Choreography, Recipe: "safe", Deploys: []string{"payments", "fraud", "inventory"}, to: checkout.V2Expanded},
+		{
+			Style:   saga.Choreography,
+			Recipe:  "safe",
+			Deploys: []string{"payments", "fraud", "inventory"},
+			to:      checkout.V2Expanded,
+		},
 		{Style: saga.Orchestration, Recipe: "obvious", Deploys: []string{saga.Coordinator, "fraud"}},
 		{Style: saga.Orchestration, Recipe: "safe", Deploys: []string{"fraud", saga.Coordinator}},
 	}

@@ -91,7 +91,8 @@ var Experiments = []Experiment{
 	{
 		Name:  "out-of-order",
 		Shows: "one subject's events overtake each other, with no fault at all",
-		Explanation: "The variant is the dashboard of examples/devices without its version check: the last write wins.\n" +
+		Explanation: "The variant is the dashboard of examples/devices without its version check: " +
+			"the last write wins.\n" +
 			"One client updates each of 200 devices five times, and waits for each answer.",
 		alone: outOfOrder,
 	},

@@ -107,7 +107,8 @@ func updateDevices(ctx context.Context, registry httpapi.Client, variant, checke
 		}
 	}
 	for db, stale := range map[*sql.DB]*int{variant: &result.Variant, checked: &result.Default} {
-		err := client.Until(ctx, db, 50*time.Millisecond, `SELECT count(*) >= $1 FROM inbox`, result.Devices*result.Updates)
+		err := client.Until(ctx, db, 50*time.Millisecond, `SELECT count(*) >= $1 FROM inbox`,
+			result.Devices*result.Updates)
 		if err == nil {
 			err = db.QueryRowContext(ctx, `SELECT count(*) FROM tiles WHERE version < $1`, result.Updates).Scan(stale)
 		}

@@ -65,7 +65,13 @@ func (p *Play) Past() (all []Choice) {
 
 func (p *Play) choice(t told) Choice {
 	a := p.actions[t.action]
-	c := Choice{Name: string(t.verb) + ":" + a.name, Verb: t.verb, Service: p.Parts[a.part], Event: a.event, move: t.move}
+	c := Choice{
+		Name:    string(t.verb) + ":" + a.name,
+		Verb:    t.verb,
+		Service: p.Parts[a.part],
+		Event:   a.event,
+		move:    t.move,
+	}
 	if t.verb == request {
 		c.Work = a.work()
 		if c.Label = c.Work.Name; a.outside != nil {

@@ -57,7 +57,10 @@ func (s *search) reach(w world, from int32, by move) int32 {
 	if !known {
 		place = int32(len(s.worlds))
 		s.places[w] = place
-		s.worlds, s.from, s.by, s.leadsTo = append(s.worlds, w), append(s.from, from), append(s.by, by), append(s.leadsTo, nil)
+		s.worlds, s.from, s.by, s.leadsTo = append(s.worlds, w), append(s.from, from), append(s.by, by), append(
+			s.leadsTo,
+			nil,
+		)
 	}
 	return place
 }

@@ -87,9 +87,14 @@ type Machine struct {
 // New returns the Machine of a Setup, with its orders placed.
 func New(setup Setup) *Machine {
 	m := &Machine{
-		Setup: setup, Parts: setup.Saga.Parts(setup.Style), stateIDs: map[string]uint16{}, actionIDs: map[string]uint16{},
-		effects: map[[2]uint16]*effect{}, calls: map[[3]uint16]call{}, verdicts: map[parts]*verdict{},
-		decoded: map[uint16]service.State{},
+		Setup:     setup,
+		Parts:     setup.Saga.Parts(setup.Style),
+		stateIDs:  map[string]uint16{},
+		actionIDs: map[string]uint16{},
+		effects:   map[[2]uint16]*effect{},
+		calls:     map[[3]uint16]call{},
+		verdicts:  map[parts]*verdict{},
+		decoded:   map[uint16]service.State{},
 	}
 	model := setup.Saga.Model
 	m.safeguard, _ = m.Saga.Safeguard(m.Without)

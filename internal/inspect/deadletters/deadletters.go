@@ -149,7 +149,8 @@ func (l Letter) ReplayLike(ctx context.Context) (int64, error) {
 	db := l.system.DB(l.Service)
 	defer outbox.Notify(ctx, db)
 	return postgres.Changed(db.ExecContext(ctx, outbox.Revive+`
-		AND (received IS NULL) = $1 AND replace(last_error, aggregate, $2) = $3`, l.Side == Publish, itsSubject, l.Cause()))
+		AND (received IS NULL) = $1 AND replace(last_error, aggregate, $2) = $3`,
+		l.Side == Publish, itsSubject, l.Cause()))
 }
 
 const itsSubject = "(its id)"

@@ -4,7 +4,8 @@ import "regexp"
 
 var (
 	// A pattern, and no parser, because a dead letter need not be JSON. The data may be inside a string.
-	token        = regexp.MustCompile(`(?i)("payment_token"\s*:\s*")(?:[^"\\]|\\.)*|(\\"payment_token\\"\s*:\s*\\")[^"\\]*`)
+	token = regexp.MustCompile(
+		`(?i)("payment_token"\s*:\s*")(?:[^"\\]|\\.)*|(\\"payment_token\\"\s*:\s*\\")[^"\\]*`)
 	encodedBytes = regexp.MustCompile(`(?i)("data_base64"\s*:\s*")[^"]*`)
 )
 

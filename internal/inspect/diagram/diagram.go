@@ -24,7 +24,7 @@ var drawing = template.Must(template.New("").Parse(source))
 const (
 	laneWidth, rowHeight, headHeight = 164, 96, 44
 	boxReach                         = 78
-	lineLength, maxLines             = 27, 3
+	lineLength, maxLines             = 25, 3
 )
 
 // Drawing is what to draw.

@@ -43,8 +43,10 @@ func Diff(before, after service.Topology) (c Change) {
 	}
 	for _, dropped := range was {
 		for _, taken := range is {
-			if taken.To == dropped.To && !hears(is, dropped.Service, dropped.To) && !hears(was, taken.Service, taken.To) {
-				c.Handovers = append(c.Handovers, fmt.Sprintf("%s from %s to %s", taken.To, dropped.Service, taken.Service))
+			if taken.To == dropped.To && !hears(is, dropped.Service, dropped.To) &&
+				!hears(was, taken.Service, taken.To) {
+				c.Handovers = append(c.Handovers,
+					fmt.Sprintf("%s from %s to %s", taken.To, dropped.Service, taken.Service))
 			}
 		}
 	}

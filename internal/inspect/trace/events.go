@@ -37,7 +37,12 @@ func (e *Event) at(svc service.Service) *Delivery {
 		}
 	}
 	handler, _ := svc.HandlerFor(e.Type)
-	added := &Delivery{Service: svc.Name, Handler: handler.Name, Source: projectPath(handler.Source), Emitted: []*Event{}}
+	added := &Delivery{
+		Service: svc.Name,
+		Handler: handler.Name,
+		Source:  projectPath(handler.Source),
+		Emitted: []*Event{},
+	}
 	e.Deliveries = append(e.Deliveries, added)
 	return added
 }

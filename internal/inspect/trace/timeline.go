@@ -174,7 +174,8 @@ func (t *Trace) link() {
 			continue
 		}
 		d := sender.Event.at(service.Service{Name: sender.Service})
-		d.Emitted, d.Handler, d.State = append(d.Emitted, event), cmp.Or(d.Handler, sender.Handler), cmp.Or(d.State, Done)
+		d.Emitted, d.Handler, d.State = append(d.Emitted, event), cmp.Or(d.Handler,
+			sender.Handler), cmp.Or(d.State, Done)
 	}
 }
 

@@ -59,7 +59,8 @@ func (t *Trace) explain(ctx context.Context, system *client.System, state *statu
 func (w *waits) failing(event *Event, service string, p Progress) {
 	switch p.State {
 	case Dead:
-		w.say(true, "%s is a dead letter at %s (%s). An operator must mend the cause, then run `orderflow dlq replay %s`.",
+		w.say(true,
+			"%s is a dead letter at %s (%s). An operator must mend the cause, then run `orderflow dlq replay %s`.",
 			event.Type, service, p.LastError, p.DeadLetter)
 	case Retrying:
 		w.say(true, "%s waits for a retry at %s (%s).", event.Type, service, p.LastError)
@@ -102,7 +103,8 @@ func (w *waits) queued(event *Event, d *Delivery) {
 	}
 	switch {
 	case svc.InFlight > 0 && w.inHand(event, svc.URLs):
-		w.say(true, "%s is being handled by %s now: its handler %s is in an outside call, or waits for its transaction.",
+		w.say(true,
+			"%s is being handled by %s now: its handler %s is in an outside call, or waits for its transaction.",
 			event.Type, d.Service, d.Handler)
 	case obstacle != "" && svc.Queued > 0:
 		w.say(true, "%s waits in the queue of %s: %s.", event.Type, d.Service, obstacle)

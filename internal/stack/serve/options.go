@@ -54,8 +54,11 @@ func (o Options) Check(name string) error {
 	need(o.DatabaseURL == "", "--database-url (ORDERFLOW_DATABASE_URL)")
 	need(name != manifest.Gateway && !o.Brokerless() && len(o.AMQPURL) == 0, "--amqp-url (ORDERFLOW_AMQP_URL)")
 	declared, _ := o.Saga.Saga().Declarations(o.Style).Service(name)
-	need(slices.Contains(declared.Calls, saga.Gateway) && o.Role != runner.RoleForwarder && !httpURL.MatchString(o.GatewayURL),
-		"--gateway-url (ORDERFLOW_GATEWAY_URL), such as http://127.0.0.1:8085")
+	need(
+		slices.Contains(declared.Calls, saga.Gateway) && o.Role != runner.RoleForwarder &&
+			!httpURL.MatchString(o.GatewayURL),
+		"--gateway-url (ORDERFLOW_GATEWAY_URL), such as http://127.0.0.1:8085",
+	)
 	need(o.usesTemporal(name) && o.TemporalAddress == "", "--temporal-address (ORDERFLOW_TEMPORAL_ADDRESS)")
 	return errors.Join(append(missing, CheckDatabaseURL("--database-url", o.DatabaseURL), o.Validate())...)
 }

@@ -76,7 +76,8 @@ var namespacePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,29}$`)
 func (s Settings) Validate() error {
 	switch {
 	case s.RetryBase <= 0 || s.OrderDeadline <= 0 || s.Retention <= 0 || s.WarehouseTimeout < 0:
-		return errors.New("--retry-base, --order-deadline, --warehouse-timeout and --retention must be longer than zero")
+		return errors.New(
+			"--retry-base, --order-deadline, --warehouse-timeout and --retention must be longer than zero")
 	case !namespacePattern.MatchString(s.Namespace):
 		return errors.New("--namespace must be a lower-case letter followed by up to 29 letters, digits or underscores")
 	}

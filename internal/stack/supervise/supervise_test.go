@@ -16,7 +16,8 @@ func TestTheLastRequestWins(t *testing.T) {
 	p := &Process{Spec: Spec{
 		Command: func() *exec.Cmd { // it takes a moment to stop
 			ready.Store(false)
-			return exec.Command("sh", "-c", `trap 'sleep 0.3; exit' TERM; sleep 0.2; echo up; while :; do sleep 0.05; done`)
+			return exec.Command("sh", "-c",
+				`trap 'sleep 0.3; exit' TERM; sleep 0.2; echo up; while :; do sleep 0.05; done`)
 		},
 		Output: func(string) { ready.Store(true) },
 		Ready: func(context.Context) error {

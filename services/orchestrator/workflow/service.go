@@ -85,8 +85,9 @@ func (c Coordinator) signal(
 	ctx context.Context, _ service.Querier, e events.Envelope[events.CancelRequested],
 ) (service.Step, error) {
 	return Call(ctx, "signalled the order's workflow", func(ctx context.Context) error {
-		_, err := c.Temporal.SignalWithStartWorkflow(ctx, e.Subject, cancelSignal, CausedBy(ctx, e.ID, e.Data.Cancellation),
-			c.options(e.Data, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE), c.Workflow, nil)
+		_, err := c.Temporal.SignalWithStartWorkflow(ctx, e.Subject, cancelSignal,
+			CausedBy(ctx, e.ID, e.Data.Cancellation), c.options(e.Data, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE),
+			c.Workflow, nil)
 		return err
 	})
 }
