@@ -80,8 +80,10 @@ func judgeMoney(f Facts, find Finder) {
 
 func judgeGoods(f Facts, find Finder) {
 	order := f.Order
-	if order.Status.Final() && (f.Shipment != nil) != (order.Status == orders.Shipped) {
-		find(WrongGoods, "%s, but there being a shipment is %t", order.Status, f.Shipment != nil)
+	if order.Status == orders.Shipped && f.Shipment == nil {
+		find(WrongGoods, "shipped, but there is no shipment")
+	} else if order.Status == orders.Cancelled && f.Shipment != nil {
+		find(WrongGoods, "cancelled, but its goods were shipped")
 	}
 	for _, goods := range []*events.Order{f.Shipment, f.Reserved} {
 		switch {

@@ -142,8 +142,10 @@ func judgeCheckout(f Facts, find Finder) {
 	if f.Charges > 0 && !f.Cleared {
 		find(Unchecked, "its card was used, and no fraud check had cleared it")
 	}
-	if status := f.Order.Status; status.Final() && (f.Reserved != nil) != (status == orders.Shipped) {
-		find(WrongGoods, "%s, but its items being off the shelf is %t", status, f.Reserved != nil)
+	if f.Order.Status == orders.Shipped && f.Reserved == nil {
+		find(WrongGoods, "shipped, but its items are still on the shelf")
+	} else if f.Order.Status == orders.Cancelled && f.Reserved != nil {
+		find(WrongGoods, "cancelled, but its items are still reserved")
 	}
 	if f.Order.Status == orders.Cancelled && f.Awaits != "" {
 		find(WrongGoods, "cancelled, but the warehouse may still pack it")
