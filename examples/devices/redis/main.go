@@ -43,7 +43,7 @@ func run(ctx context.Context, setting func(string) string) error {
 	services, ctx := errgroup.WithContext(ctx)
 	for i, svc := range topology.Services {
 		services.Go(func() error {
-			transport, err := newStreams(options, topology)
+			transport, err := newStreams(*options, topology)
 			if err != nil {
 				return err
 			}

@@ -23,16 +23,15 @@ type streams struct {
 	subscriber message.Subscriber
 }
 
-func newStreams(options *redis.Options, topology service.Topology) (*streams, error) {
-	// Each has a client of its own, since each closes it.
-	publisher, noPublisher := redisstream.NewPublisher(redisstream.PublisherConfig{Client: redis.NewClient(options)},
-		nil)
+func newStreams(options redis.Options, topology service.Topology) (*streams, error) {
+	connect := func() *redis.Client { return redis.NewClient(new(options)) } // each closes its own
+	publisher, noPublisher := redisstream.NewPublisher(redisstream.PublisherConfig{Client: connect()}, nil)
 	subscriber, noSubscriber := redisstream.NewSubscriber(redisstream.SubscriberConfig{
-		Client: redis.NewClient(options), ConsumerGroup: "replicas",
+		Client: connect(), ConsumerGroup: "replicas",
 		// What a replica took, and died with, goes to another after this long.
 		MaxIdleTime: 5 * time.Second, ClaimInterval: time.Second,
 	}, watermill.NopLogger{})
-	return &streams{redis.NewClient(options), topology, publisher, subscriber}, errors.Join(noPublisher, noSubscriber)
+	return &streams{connect(), topology, publisher, subscriber}, errors.Join(noPublisher, noSubscriber)
 }
 
 func (s *streams) Subscriber() message.Subscriber { return s.subscriber }

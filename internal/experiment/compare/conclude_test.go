@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/experiment/load"
+	"orderflow/internal/inspect/client"
 	"orderflow/internal/saga"
 )
 
@@ -21,4 +22,10 @@ func TestDifferencesFollowFromTheNumbers(t *testing.T) {
 	require.Equal(t, "10 ms (50%) lower under a", latency.gap(high, low))
 	require.Equal(t, "10 orders/s (100%) higher under b", throughput.gap(low, high))
 	require.Equal(t, "noise", latency.gap(low, wide))
+}
+
+func TestOnlyTheDevelopmentServerIsSparedTheLoad(t *testing.T) {
+	system := &client.System{Saga: saga.Short, Style: saga.Temporal}
+	require.Contains(t, Plan{}.newStyle(system).Caveat, "SQLite")
+	require.Empty(t, Plan{TemporalAddress: "127.0.0.1:7233"}.newStyle(system).Caveat)
 }
