@@ -24,11 +24,11 @@ type contender struct {
 
 func (c contender) isPeer() bool { return c.concurrency > 0 }
 
-// Each peer's concurrency is the best of 8, 16, 32 and 64.
+// Each peer's concurrency is the best that we found: --concurrency tries others.
 var contenders = []contender{
 	{name: "orderflow"},
 	{name: "stock", concurrency: 1, slow: true},
-	{name: "tuned", concurrency: 32},
+	{name: "tuned", concurrency: 16},
 	{name: "dbos", concurrency: 32},
 	{name: "unbatched", concurrency: 16},
 	{name: "floor", concurrency: 512},

@@ -49,7 +49,7 @@ func TestConsoleInABrowser(t *testing.T) {
 	v.sees("#connection", "disconnected")
 	s.fault(manifest.Start, "console")
 	v.sees("#connection", "live")
-	require.Contains(t, fmt.Sprint(v.logged()), "400", "errors are logged, which shows that the log is heard")
+	require.Contains(t, fmt.Sprint(v.logged()), "422", "errors are logged, which shows that the log is heard")
 }
 
 func (v visitor) playsAStoryInCausalOrder() {

@@ -21,7 +21,7 @@ import (
 
 // tunedOutboxes is how many outbox tables each service of the tuned peer has. The SQL subscriber hands over
 // one row at a time, so more tables are its only way to forward in parallel.
-const tunedOutboxes = 2
+const tunedOutboxes = 4
 
 func outboxTopic(i int) string { return fmt.Sprint("outbox", i) }
 
