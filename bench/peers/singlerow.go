@@ -29,7 +29,7 @@ func inOneStatement(ctx context.Context, db service.Querier, work *service.Work)
 		return false, err
 	}
 	if work.Apply(ctx, nil, state) != nil || len(work.Outcome.Words) == 0 || work.Outcome.Effect != service.Done {
-		return false, nil //nolint:nilerr // the real rows will tell
+		return false, nil // the real rows will tell
 	}
 	switch state := state.(type) {
 	case *orders.Shop:
