@@ -40,6 +40,7 @@ func signUp(c echo.Context, store service.Store) error {
 			return err
 		}
 		if inserted, _ := result.RowsAffected(); inserted == 1 { // a repeat finds its row, and emits nothing
+			tx.Record(service.Did("created the user"))
 			tx.Emit(event)
 		}
 		return nil
