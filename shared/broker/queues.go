@@ -30,6 +30,12 @@ func leaderless(queue string) error {
 		Leaderless, Election)
 }
 
+// memberless is the other end of such a queue: its node died before it had written the queue's files.
+func memberless(queue string) error {
+	return fmt.Errorf("the broker has the queue %s, but no process for it. If that lasts while all its nodes are up, "+
+		"delete it with `rabbitmqctl delete_queue %[1]s`, and run `orderflow republish` if it held messages", queue)
+}
+
 // declare makes the exchange, and one subscriber's queue and bindings.
 func (b *Broker) declare(s *session, subscriber service.Service) error {
 	config := watermillamqp.Config{

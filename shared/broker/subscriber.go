@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -56,6 +57,9 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 			err = leaderless(queue)
 			b.queueTrouble.Store(&err)
 			slog.Warn("cannot consume", "error", err) // every time, since a supervisor may act on it
+		} else if strings.Contains(err.Error(), "noproc") { // its code is only "internal error"
+			err = memberless(queue)
+			b.queueTrouble.Store(&err)
 		}
 		return err
 	}

@@ -41,7 +41,9 @@ func connectionDies(trigger string) func(context.Context, *bench) error {
 				CREATE `+trigger+` EXECUTE FUNCTION die()`); err != nil {
 				return err
 			}
-			s.place(ctx, 0, slices.Concat(ordinary, batch(doomed))...)
+			// One after the other, or they could all share the transaction that dies.
+			s.place(ctx, 0, ordinary...)
+			s.place(ctx, 0, batch(doomed)...)
 			return nil
 		})
 	}
