@@ -9,7 +9,8 @@ for platform; do
 	name=orderflow-$version-${platform%/*}-${platform#*/}
 	echo "Building $name" >&2
 	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} \
-		go build -trimpath -ldflags=-s -o "bin/release/$name/orderflow" ./cmd/orderflow
+		go build -trimpath -ldflags="-s -X orderflow/internal/cli.release=$version" \
+		-o "bin/release/$name/orderflow" ./cmd/orderflow
 	cp -R README.md CHANGELOG.md LICENSE docs "bin/release/$name"
 	tar -C bin/release -czf "bin/release/$name.tar.gz" "$name"
 	rm -r "bin/release/$name"

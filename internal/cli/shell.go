@@ -1,16 +1,25 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/debug"
 )
 
-// version is what the Go toolchain stamped: a tag, or else the commit with its date.
+// release is set by scripts/release.sh.
+var release string
+
+// version is the release, or else the commit that the Go toolchain stamped.
 func version() string {
+	commit := ""
 	if build, ok := debug.ReadBuildInfo(); ok {
-		return "orderflow " + build.Main.Version
+		for _, setting := range build.Settings {
+			if setting.Key == "vcs.revision" {
+				commit = setting.Value
+			}
+		}
 	}
-	return "orderflow, of an unknown version"
+	return "orderflow " + cmp.Or(release, commit, "(unstamped)")
 }
 
 type completionCommand struct {
