@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,6 +10,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"orderflow/bench/peers"
+	"orderflow/internal/cli/term"
 )
 
 type commands struct {
@@ -27,11 +27,7 @@ type Common struct {
 	Quick     bool   `help:"A small run, to see that it works."`
 }
 
-func printJSON[T any](value T) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
+func printJSON[T any](value T) error { return term.JSON(os.Stdout, value) }
 
 type peerCommand struct {
 	Name        string `arg:""`

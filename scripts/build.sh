@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Sourced by the other scripts, from the project's root: builds bin/orderflow and installs the servers it needs.
 if ! command -v go >/dev/null; then
-	echo "Go is needed to build orderflow: https://go.dev/dl/" >&2
+	echo "Go 1.27 is needed to build orderflow: https://go.dev/dl/" >&2
 	exit 1
 fi
 if [ ! -x bin/orderflow ]; then

@@ -3,14 +3,20 @@
 set -eu
 cd "$(dirname "$0")/.."
 linters=$PWD/bin/linters
-PATH=$linters/bin:$PATH
-if ! command -v golangci-lint >/dev/null || ! command -v shellcheck >/dev/null; then
-	echo "Installing golangci-lint and shellcheck." >&2
+PATH=$linters/bin:$linters/shellcheck/bin:$PATH
+# An older golangci-lint cannot read this Go's packages, so only this version, built by this Go, is accepted.
+golangci=2.16.0
+if ! golangci-lint version 2>/dev/null | grep -qF "version $golangci built with $(go env GOVERSION) "; then
+	echo "Installing golangci-lint $golangci." >&2
+	GOBIN=$linters/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci"
+	hash -r
+fi
+if ! command -v shellcheck >/dev/null; then
+	echo "Installing shellcheck." >&2
 	if command -v micromamba >/dev/null; then
-		micromamba create --quiet --yes --prefix "$linters" --override-channels --channel conda-forge golangci-lint=2.12.2 shellcheck
+		micromamba create --quiet --yes --prefix "$linters/shellcheck" --override-channels --channel conda-forge shellcheck
 	else
-		GOBIN=$linters/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
-		command -v shellcheck >/dev/null || { sudo apt-get update -qq && sudo apt-get install -qq --yes shellcheck; }
+		sudo apt-get update -qq && sudo apt-get install -qq --yes shellcheck
 	fi
 fi
 

@@ -2,7 +2,7 @@ package test
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/v2"
 	"io"
 	"net/http"
 	"path/filepath"
@@ -21,6 +21,7 @@ import (
 	"orderflow/internal/stack"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
+	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 )
 
@@ -85,7 +86,7 @@ func (c contract) send(part, line, body string, documented bool, header ...strin
 
 func decoded[T any](t *testing.T, text []byte) (value T) {
 	t.Helper()
-	require.NoError(t, json.Unmarshal(text, &value))
+	require.NoError(t, json.Unmarshal(text, &value, events.Format))
 	return value
 }
 

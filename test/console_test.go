@@ -174,8 +174,8 @@ func (v visitor) outlastsPostgres() {
 func TestLongSagaInABrowser(t *testing.T) {
 	options := stack.Options{Console: true}
 	options.Settings.Saga = "long"
-	v := visitor{shop: open(t, options)}
-	v.browser = newBrowser(t)
+	v := visitor{shop: open(t, options),
+		browser: newBrowser(t)}
 	v.visit("/")
 	v.click(`[value="slow-warehouse"]`)
 	v.until(`!document.querySelector("#caption-link").hidden`)

@@ -2,7 +2,8 @@ package test
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"flag"
 	"go/parser"
 	"go/token"
@@ -110,7 +111,7 @@ func TestStoredSampleEventsAreStillReadWhole(t *testing.T) {
 		envelope, decoded, err := decodeEverywhere(sample)
 		require.NoError(t, err)
 		require.NotEmpty(t, decoded)
-		var stored, read map[string]json.RawMessage
+		var stored, read map[string]jsontext.Value
 		text, _ := json.Marshal(decoded[0])
 		require.NoError(t, json.Unmarshal(envelope.Data, &stored))
 		require.NoError(t, json.Unmarshal(text, &read))

@@ -4,7 +4,7 @@ package test
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"fmt"
 	"net"
 	"net/url"
@@ -143,7 +143,7 @@ func TestPrometheusFiresTheLagAlertAndClearsIt(t *testing.T) {
 	s.ships()
 	dashboard, err := os.ReadFile(filepath.Join(deploy, "grafana/dashboards/orderflow.json"))
 	require.NoError(t, err)
-	require.True(t, json.Valid(dashboard))
+	require.True(t, jsontext.Value(dashboard).IsValid())
 	for _, panel := range regexp.MustCompile(`"expr": "(.*?)"`).FindAllStringSubmatch(string(dashboard), -1) {
 		testbed.Eventually(t, panel[1]+" has data", func() bool { return yields(panel[1]) })
 	}

@@ -4,7 +4,7 @@ package test
 import (
 	"bytes"
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -134,7 +134,7 @@ func fails(t *testing.T, code int, saying string, args ...string) {
 
 func reported[T any](t *testing.T, args ...string) (value T) {
 	t.Helper()
-	require.NoError(t, json.Unmarshal([]byte(succeeds(t, append(args, "--json")...)), &value))
+	require.NoError(t, json.Unmarshal([]byte(succeeds(t, append(args, "--json")...)), &value, events.Format))
 	return value
 }
 

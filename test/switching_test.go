@@ -57,8 +57,8 @@ func TestSwitchingTransportLosesNothing(t *testing.T) {
 	t.Parallel()
 	shared, dir, namespace := testbed.Servers(t), t.TempDir(), testbed.Name()
 	for i, transport := range []string{"amqp", "postgres", "amqp"} {
-		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace}
-		settings.Wiring = serve.Wiring{Transport: transport}
+		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace,
+			Wiring: serve.Wiring{Transport: transport}}
 		options := stack.Options{Dir: dir, PostgresURL: shared.PostgresURL, Settings: settings}
 		s := shop{testbed.StartAlone(t, options), t}
 		require.Equal(t, i, s.passesAudit().Shipped)
@@ -76,8 +76,8 @@ func TestSwitchingRelayLosesNothingAndLeavesNoSlot(t *testing.T) {
 	t.Parallel()
 	shared, namespace := testbed.Servers(t), testbed.Name()
 	for i, relay := range []string{"poll", "cdc", "poll"} {
-		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace}
-		settings.Wiring = serve.Wiring{Relay: relay}
+		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace,
+			Wiring: serve.Wiring{Relay: relay}}
 		options := stack.Options{PostgresURL: shared.PostgresURL, Settings: settings}
 		s := shop{testbed.StartAlone(t, options), t}
 		require.Equal(t, 100*i, s.passesAudit().Shipped)

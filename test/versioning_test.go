@@ -19,7 +19,6 @@ import (
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/testbed"
-	base "orderflow/services/orchestrator/workflow"
 	"orderflow/services/orders"
 	"orderflow/shared/activity"
 )
@@ -46,7 +45,7 @@ func TestFirstVersionsHistoryReplaysOnlyWithWorkflowVersioning(t *testing.T) {
 
 	replay := func(checksFraud func(sdk.Context) bool) error {
 		second := workflow.Checkout{
-			Coordinator: base.Coordinator{Queues: s.Topology()}, Timeout: time.Minute, ChecksFraud: checksFraud,
+			Queues: s.Topology(), Timeout: time.Minute, ChecksFraud: checksFraud,
 		}
 		replayer := worker.NewWorkflowReplayer()
 		replayer.RegisterWorkflowWithOptions(second.Saga, sdk.RegisterOptions{Name: workflow.Name})

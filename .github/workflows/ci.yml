@@ -8,9 +8,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-go@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-go@v6
         with: {go-version-file: go.mod, cache-dependency-path: "**/go.sum"}
+      - uses: actions/setup-node@v6
+        with: {node-version-file: test/node/package.json}
       # Ubuntu denies Chromium the user namespaces that its sandbox needs.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -20,10 +19,7 @@ func report[T any](e *env, o Output, value T, text func(io.Writer)) error {
 		text(e.stdout)
 		return nil
 	}
-	encoder := json.NewEncoder(e.stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return term.JSON(e.stdout, value)
 }
 
 // narration is where a command talks while it works.

@@ -8,7 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"html/template"
 	"io/fs"
@@ -42,9 +42,9 @@ var (
 		"join":     strings.Join,
 		"sequence": diagram.Sequence,
 		"clock":    func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
-		"indent": func(data json.RawMessage) string {
-			var text bytes.Buffer
-			_ = json.Indent(&text, data, "", "  ") // what is no JSON shows as nothing
+		"indent": func(data jsontext.Value) string {
+			text := data.Clone()
+			_ = text.Indent(jsontext.WithIndent("  ")) // what is no JSON shows as it is
 			return text.String()
 		},
 	}).ParseFS(pageFiles, "pages/*.html"))

@@ -2,7 +2,7 @@ package console
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"sync"
@@ -14,6 +14,7 @@ import (
 	"orderflow/internal/inspect/status"
 	"orderflow/internal/saga"
 	"orderflow/internal/stack/supervise"
+	"orderflow/shared/events"
 	"orderflow/shared/outbox"
 	"orderflow/shared/reconnect"
 )
@@ -115,7 +116,7 @@ func (l *live) look() ([]byte, time.Time) {
 		}
 		all[system.Style] = s
 	}
-	l.latest, _ = json.Marshal(all) // cannot fail
+	l.latest, _ = json.Marshal(all, events.Format) // cannot fail
 	l.takenAt = now
 	return l.latest, now
 }

@@ -9,8 +9,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"time"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/labstack/echo/v4"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
@@ -116,7 +116,7 @@ func (g *gateway) serve(operation Operation, opens bool) echo.HandlerFunc {
 }
 
 func (g *gateway) listCharges(c echo.Context) error {
-	from, to := uuid.Nil.String(), uuid.Max.String()
+	from, to := uuid.Nil().String(), uuid.Max().String()
 	if text := c.QueryParam("order_id"); text != "" {
 		id, err := httpapi.UUID[events.OrderID]("order_id", text)
 		if err != nil {

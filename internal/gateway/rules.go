@@ -160,7 +160,7 @@ func (a *Account) reverse(Call) Reply {
 		return failing("refunds")
 	case a.Token == TokenRefundPending && first:
 		a.RefundCalls = 1
-		return Reply{Answer: billing.Answer{Status: billing.RefundPending}}
+		return Reply{Status: billing.RefundPending}
 	}
 	a.RefundCalls, a.Reversed, a.RefundedCents, a.HeldCents = 1, true, a.AmountCents, 0
 	return Reply{Answer: a.state().Answer, Lost: a.Token == TokenLostRefundReply && first}

@@ -97,7 +97,7 @@ var cancelAndDeadline = []Outside{
 	{
 		Name: "deadline", Title: "The deadline passes", Part: Front, Trigger: orders.Expire.Trigger,
 		Input: func(id events.OrderID) service.Input {
-			return orders.Overdue{About: events.About{OrderID: id}, Now: Now, Deadline: time.Hour}
+			return orders.Overdue{OrderID: id, Now: Now, Deadline: time.Hour}
 		},
 		Possible: func(Facts) bool { return true },
 	},

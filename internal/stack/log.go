@@ -1,7 +1,7 @@
 package stack
 
 import (
-	"encoding/json"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"strings"
@@ -11,6 +11,7 @@ import (
 
 	"orderflow/internal/cli/term"
 	"orderflow/internal/saga"
+	"orderflow/shared/events"
 )
 
 // mergedLog turns the services' JSON lines into one readable account of the event flow.
@@ -29,7 +30,7 @@ type logLine struct {
 func (l *mergedLog) output(style saga.Style, name string) func(string) {
 	return func(text string) {
 		var line logLine
-		if json.Unmarshal([]byte(text), &line) != nil {
+		if json.Unmarshal([]byte(text), &line, events.Format) != nil {
 			line.Msg = text
 		}
 		l.note(style, name, line.render())

@@ -84,7 +84,7 @@ func (p Payment) report(id events.OrderID) events.Event {
 	case Voided:
 		return events.PaymentVoided{Cancellation: events.Cancel(id, p.Reason)}
 	}
-	return events.PaymentDeclined{About: events.About{OrderID: id}}
+	return events.PaymentDeclined{OrderID: id}
 }
 
 // ErrNotAsked can follow a restore that removes the row between the question and the rule. The retry asks again.

@@ -1,8 +1,6 @@
 package fulfillment
 
 import (
-	"github.com/google/uuid"
-
 	"orderflow/shared/events"
 	"orderflow/shared/service"
 )
@@ -76,7 +74,7 @@ func Restock(shelves *service.Rows[string, int64], items []events.Item, sign int
 }
 
 // ShipmentID follows from the order's id, so a rule needs no random number.
-func ShipmentID(order events.OrderID) string { return uuid.NewSHA1(uuid.Nil, []byte(order)).String() }
+func ShipmentID(order events.OrderID) string { return events.DerivedID(string(order)) }
 
 func (d Decision) report(id events.OrderID) events.Event {
 	if d.ShipmentID != "" {

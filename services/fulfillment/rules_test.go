@@ -14,7 +14,7 @@ func TestEveryStateByEveryEvent(t *testing.T) {
 	ship := func(mugs int64) rule {
 		items := []events.Item{{SKU: "book", Quantity: 1}, {SKU: "mug", Quantity: mugs}}
 		return func(w *Warehouse) service.Outcome {
-			return w.ship(events.PaymentConfirmed{Order: events.Order{Items: items}})
+			return w.ship(events.PaymentConfirmed{Items: items})
 		}
 	}
 	withhold := func(reason events.Reason) rule {

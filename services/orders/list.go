@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -40,7 +39,7 @@ func ParseQuery(status, limit, cursor string) (q Query, err error) {
 	if err != nil || q.Limit < 1 || q.Limit > maxLimit {
 		return q, httpapi.Refuse(http.StatusBadRequest, "limit must be from 1 to %d", maxLimit).At("limit")
 	}
-	q.Cursor, err = httpapi.UUID[events.OrderID]("cursor", cmp.Or(cursor, uuid.Max.String()))
+	q.Cursor, err = httpapi.UUID[events.OrderID]("cursor", cmp.Or(cursor, uuid.Max().String()))
 	return q, err
 }
 

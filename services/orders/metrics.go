@@ -3,7 +3,6 @@ package orders
 import (
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"orderflow/shared/events"
@@ -28,8 +27,7 @@ func monitored(s service.Service) service.Service {
 			return
 		}
 		finished.WithLabelValues(string(status), string(reason)).Inc()
-		placed := time.Unix(uuid.MustParse(event.Subject()).Time().UnixTime()) // a version 7 id holds its time
-		took.WithLabelValues(string(status)).Observe(time.Since(placed).Seconds())
+		took.WithLabelValues(string(status)).Observe(time.Since(events.OrderID(event.Subject()).PlacedAt()).Seconds())
 	}
 	s.Watch = func(work *service.Work) {
 		if work.Rules != nil && work.Outcome.Effect != service.Unchanged {

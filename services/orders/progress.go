@@ -2,7 +2,7 @@ package orders
 
 import (
 	"cmp"
-	"encoding/json"
+	"encoding/json/v2"
 	"fmt"
 
 	"orderflow/shared/events"

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -25,10 +24,10 @@ type Request struct {
 
 // Accept tidies and checks a request, and gives it an id. Lines with the same SKU are added up.
 func (r Request) Accept() (events.OrderCreated, error) {
-	created := events.OrderCreated{PaymentToken: strings.TrimSpace(r.PaymentToken)}
-	created.OrderID = events.OrderID(uuid.Must(uuid.NewV7()).String())
-	created.ShippingAddress = httpapi.Tidy(r.ShippingAddress)
-	created.CustomerEmail = httpapi.Tidy(r.CustomerEmail)
+	created := events.OrderCreated{PaymentToken: strings.TrimSpace(r.PaymentToken),
+		OrderID:         events.OrderID(uuid.NewV7().String()),
+		ShippingAddress: httpapi.Tidy(r.ShippingAddress),
+		CustomerEmail:   httpapi.Tidy(r.CustomerEmail)}
 	if mailbox, domain, ok := strings.Cut(created.CustomerEmail, "@"); ok {
 		created.CustomerEmail = mailbox + "@" + strings.ToLower(domain) // only the mailbox may be case-sensitive
 	}
@@ -56,12 +55,12 @@ func (r Request) unknown(sku string) error {
 	return events.Invalid(fmt.Sprintf("items[%d].sku", line), "%q is not a product; GET /products lists them", sku)
 }
 
-// digest is the same for two requests that ask for the same thing.
+// digest is the same for two requests that ask for the same thing. Digests are stored, so this must never change.
 func digest(created events.OrderCreated) string {
 	items := slices.Clone(created.Items)
 	slices.SortFunc(items, func(a, b events.Item) int { return cmp.Compare(a.SKU, b.SKU) })
 	plain := Request{strings.ToLower(created.CustomerEmail), created.ShippingAddress, items, created.PaymentToken}
-	text, _ := json.Marshal(plain) // cannot fail
+	text, _ := json.Marshal(plain, events.Format) // cannot fail
 	sum := sha256.Sum256(text)
 	return base64.RawStdEncoding.EncodeToString(sum[:])
 }

@@ -44,8 +44,8 @@ func (s *Shop) place(p Placement) (Order, service.Outcome) {
 		return Order{}, service.Refused(httpapi.Refuse(http.StatusUnprocessableEntity, reused).At("Idempotency-Key"))
 	}
 	record.Order = Order{
-		ID:              p.OrderID,
-		Progress:        Progress{Status: Pending, Steps: Steps{events.StepPending, events.StepPending}},
+		ID:     p.OrderID,
+		Status: Pending, Steps: Steps{events.StepPending, events.StepPending},
 		CustomerEmail:   p.CustomerEmail,
 		ShippingAddress: p.ShippingAddress,
 		CreatedAt:       p.Now,

@@ -24,7 +24,7 @@ func TestRequestsAndLateEventsByStatus(t *testing.T) {
 	} {
 		shop := func() *Shop {
 			s := &Shop{}
-			s.Orders.Put("", Record{Order: Order{Progress: Progress{Status: status}}})
+			s.Orders.Put("", Record{Status: status})
 			return s
 		}
 		_, outcome := shop().cancel(events.About{})
@@ -60,4 +60,12 @@ func TestPlacingByKey(t *testing.T) {
 	require.Contains(t, place("4", "", "mug"), `refused: items[0].sku "mug" is not a product`)
 	require.Equal(t, stored, place("5", "", "book"))
 	require.Equal(t, stored, place("6", "", "book"))
+}
+
+// A digest that changed would refuse the retry of an order that an earlier release had stored.
+func TestDigestIsAsReleased(t *testing.T) {
+	created := events.OrderCreated{PaymentToken: "tok_ok"}
+	created.CustomerEmail, created.ShippingAddress = "Ada@example.com", "Smith & Sons <1>\u2028é"
+	created.Items = []events.Item{{SKU: "mug", Quantity: 1}, {SKU: "book", Quantity: 2}}
+	require.Equal(t, "JaChEVZ+32m7rZX/wOVNFzkPnaWNLhM0tgUlEmXmGqM", digest(created))
 }

@@ -39,9 +39,9 @@ func (t transport) beside(queues message.Subscriber) message.Subscriber {
 		}
 		defer t.db.Close()
 		// An activity may outlive its worker, so it never writes to out itself.
-		called, stopped := make(chan *message.Message), make(chan error)
-		go func() { stopped <- t.serve(ctx, queue, called) }()
-		for queued != nil || stopped != nil {
+		called, stopped := make(chan *message.Message), make(chan struct{})
+		go func() { defer close(stopped); t.serve(ctx, queue, called) }()
+		for serving := stopped; queued != nil || serving != nil; {
 			select {
 			case msg := <-called:
 				out <- msg
@@ -51,8 +51,8 @@ func (t transport) beside(queues message.Subscriber) message.Subscriber {
 				} else {
 					queued = nil
 				}
-			case <-stopped:
-				stopped = nil
+			case <-serving:
+				serving = nil
 			}
 		}
 		return nil
@@ -60,8 +60,8 @@ func (t transport) beside(queues message.Subscriber) message.Subscriber {
 }
 
 // serve runs a worker until ctx ends.
-func (t transport) serve(ctx context.Context, taskQueue string, handlers chan<- *message.Message) error {
-	return reconnect.Until(ctx, "serve Temporal activities", func() error {
+func (t transport) serve(ctx context.Context, taskQueue string, handlers chan<- *message.Message) {
+	reconnect.Keep(ctx, "serve Temporal activities", func() error {
 		return Work(ctx, t.temporal, taskQueue, func(registry worker.Registry) {
 			for _, handler := range t.service.Handlers {
 				named := activity.RegisterOptions{Name: handler.Consumes.Type()}

@@ -3,7 +3,7 @@ package activity
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -26,7 +26,7 @@ var errWaiting = temporal.NewApplicationErrorWithOptions(
 
 // run handles a command and returns the event that it led to, if any. A retry returns the first result.
 func (c commands) run(ctx context.Context, command events.Received) (*events.Received, error) {
-	body, err := json.Marshal(command)
+	body, err := json.Marshal(command, events.Format)
 	if err != nil {
 		return nil, err
 	}

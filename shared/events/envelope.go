@@ -4,7 +4,7 @@ package events
 
 import (
 	"cmp"
-	"encoding/json"
+	"encoding/json/jsontext"
 	"time"
 )
 
@@ -49,14 +49,13 @@ type Envelope[D any] struct {
 }
 
 // Received is an envelope whose data is still to be decoded.
-type Received = Envelope[json.RawMessage]
+type Received = Envelope[jsontext.Value]
 
 // Wrap puts an event in its envelope.
 func Wrap(id, source string, event Event) Envelope[Event] {
-	return Envelope[Event]{Data: event, Head: Head{
+	return Envelope[Event]{Data: event,
 		SpecVersion: specVersion, ID: id, Type: event.Type(), Source: source,
-		Subject: event.Subject(), Time: time.Now().UTC(),
-	}}
+		Subject: event.Subject(), Time: time.Now().UTC()}
 }
 
 // Check refuses an event that its consumers would.

@@ -1,7 +1,7 @@
 package events_test
 
 import (
-	"encoding/json"
+	"encoding/json/v2"
 	"strings"
 	"testing"
 
@@ -68,6 +68,11 @@ func TestOtherFormsThatTheJSONFormatAllows(t *testing.T) {
 	for _, number := range []string{"900.0", "9e2", "9.00E+2"} {
 		reads(t, []byte(strings.Replace(usual, "900", number, 1)))
 	}
-	const untouched = `["2.0", "\"2.0", 2.5, 1e99, 1e999999999, 02.0]`
-	require.Equal(t, untouched, string(events.PlainIntegers([]byte(untouched))))
+	for _, number := range []string{`"900.0"`, "900.5", "1e99", "1e999999999", "0900.0"} {
+		envelope, err := events.Open([]byte(strings.Replace(usual, "900", number, 1)))
+		if err == nil {
+			_, err = events.DataOf[events.PaymentRefunded](envelope)
+		}
+		require.Error(t, err, number)
+	}
 }

@@ -13,7 +13,7 @@ type FieldError struct {
 	Problem string
 }
 
-func (e *FieldError) Error() string { return e.Field + " " + e.Problem }
+func (e *FieldError) Error() string { return strings.TrimSpace(e.Field + " " + e.Problem) }
 
 // Invalid returns a FieldError.
 func Invalid(field, format string, args ...any) error {

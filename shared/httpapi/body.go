@@ -2,13 +2,11 @@ package httpapi
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"mime"
 	"net/http"
-	"reflect"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 	"golang.org/x/text/encoding"
@@ -46,47 +44,17 @@ func Decode[T any](from io.Reader) (value T, _ error) {
 	if err != nil {
 		return value, Refuse(http.StatusBadRequest, "the body is not UTF-8")
 	}
-	value, err = decodeStrictly[T](text)
-	if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); mismatch {
-		value, err = decodeStrictly[T](events.PlainIntegers(text))
+	if len(bytes.TrimSpace(text)) == 0 {
+		return value, Refuse(http.StatusBadRequest, "the body is empty")
 	}
-	if err != nil {
-		return value, explainJSON(err)
-	}
-	return value, nil
-}
-
-var errTrailing = errors.New("it has trailing data after the JSON object")
-
-func decodeStrictly[T any](text []byte) (value T, _ error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&value); err != nil {
-		return value, err
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return value, errTrailing
+	value, err = events.Decode[T](text, json.RejectUnknownMembers(true))
+	switch invalid, named := errors.AsType[*events.FieldError](err); {
+	case named && invalid.Field == "":
+		return value, Refuse(http.StatusBadRequest, "the body %s", invalid)
+	case named:
+		return value, Refuse(http.StatusBadRequest, "%s", invalid).At(invalid.Field)
+	case err != nil:
+		return value, Refuse(http.StatusBadRequest, "the body is not one valid JSON value: %v", err)
 	}
 	return value, nil
-}
-
-var jsonKinds = map[reflect.Kind]string{
-	reflect.String: "a string", reflect.Int64: "a whole number", reflect.Slice: "an array", reflect.Struct: "an object",
-}
-
-func explainJSON(err error) *Problem {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if mismatch.Field == "" {
-			return Refuse(http.StatusBadRequest, "the body must be a JSON object")
-		}
-		return Refuse(http.StatusBadRequest, "%s must be %s, not %s",
-			mismatch.Field, jsonKinds[mismatch.Type.Kind()], mismatch.Value).At(mismatch.Field)
-	}
-	if field, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok { // it has no error type
-		return Refuse(http.StatusBadRequest, "unknown field %s", field).At(strings.Trim(field, `"`))
-	}
-	if errors.Is(err, io.EOF) {
-		return Refuse(http.StatusBadRequest, "the body is empty")
-	}
-	return Refuse(http.StatusBadRequest, "the body is not valid JSON: %v", err)
 }

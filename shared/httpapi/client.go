@@ -3,7 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"context"
-
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"time"
 
-	json "github.com/go-json-experiment/json/v1"
 	"github.com/labstack/echo/v4"
 
+	"orderflow/shared/events"
 	"orderflow/shared/failure"
 )
 
@@ -44,7 +44,7 @@ type Request struct {
 func Call[T any](ctx context.Context, c Client, r Request) (answer T, _ error) {
 	var body io.Reader
 	if r.Body != nil {
-		text, err := json.Marshal(r.Body)
+		text, err := json.Marshal(r.Body, events.Format)
 		if err != nil {
 			return answer, err
 		}
@@ -77,12 +77,12 @@ func Call[T any](ctx context.Context, c Client, r Request) (answer T, _ error) {
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		problem := Refuse(response.StatusCode, "%s answered %s", request.URL.Host, response.Status)
-		_ = json.Unmarshal(text, problem) // otherwise the status must do
+		_ = json.Unmarshal(text, problem, events.Format) // otherwise the status must do
 		problem.Status, problem.Body = response.StatusCode, text
 		problem.RetryAfter = retryAfter(response.Header.Get(echo.HeaderRetryAfter))
 		return answer, problem
 	}
-	return answer, json.Unmarshal(text, &answer)
+	return answer, json.Unmarshal(text, &answer, events.Format)
 }
 
 // retryAfter reads the header in either of its forms: seconds, or a date.

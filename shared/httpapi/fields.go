@@ -6,8 +6,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/labstack/echo/v4"
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"

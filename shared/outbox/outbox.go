@@ -6,14 +6,13 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-
+	"encoding/json/v2"
 	"fmt"
 
 	"github.com/ThreeDotsLabs/watermill"
 	watermillsql "github.com/ThreeDotsLabs/watermill-sql/v3/pkg/sql"
 	"github.com/ThreeDotsLabs/watermill/components/forwarder"
 	"github.com/ThreeDotsLabs/watermill/message"
-	json "github.com/go-json-experiment/json/v1"
 
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
@@ -72,7 +71,7 @@ func Write(tx *sql.Tx, envelopes []events.Envelope[events.Event]) error {
 
 // encode stops a bad event while its transaction can still be rolled back.
 func encode(envelope events.Envelope[events.Event]) ([]byte, error) {
-	body, err := json.Marshal(envelope)
+	body, err := json.Marshal(envelope, events.Format)
 	if len(body) > events.MaxSize {
 		err = fmt.Errorf("it has %d bytes; the limit is %d", len(body), events.MaxSize)
 	}

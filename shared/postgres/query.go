@@ -4,10 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-
+	"encoding/json/v2"
 	"strings"
 
-	json "github.com/go-json-experiment/json/v1"
+	"orderflow/shared/events"
+
 	"github.com/lib/pq"
 )
 
@@ -80,14 +81,14 @@ func AsJSON[T any](value *T) JSON[T] { return JSON[T]{value} }
 
 // Value implements driver.Valuer.
 func (j JSON[T]) Value() (driver.Value, error) {
-	text, err := json.Marshal(j.Of)
+	text, err := json.Marshal(j.Of, events.Format)
 	return string(text), err
 }
 
 // Scan implements sql.Scanner. NULL leaves the value as it is.
 func (j JSON[T]) Scan(column any) error {
 	if text, ok := column.([]byte); ok {
-		return json.Unmarshal(text, j.Of)
+		return json.Unmarshal(text, j.Of, events.Format)
 	}
 	return nil
 }

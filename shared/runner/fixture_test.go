@@ -3,7 +3,7 @@ package runner_test
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
+	"encoding/json/v2"
 	"log/slog"
 	"testing"
 	"testing/fstest"

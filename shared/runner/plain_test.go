@@ -2,7 +2,7 @@ package runner_test
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"strings"
@@ -99,7 +99,7 @@ func TestHandlersOwnBugIsNoOutage(t *testing.T) {
 	p := newPair(t, nil)
 	p.topology.Services[1].Handlers[0] = service.On("count", func(ctx context.Context, tx *service.Tx, e ping) error {
 		if e.Name == "truncated" {
-			return json.NewDecoder(strings.NewReader(`{"a":`)).Decode(&e)
+			return json.Unmarshal([]byte(`{"a":`), &e) // its error wraps io.ErrUnexpectedEOF, as a broken socket's does
 		}
 		_, _ = tx.ExecContext(ctx, `SELECT 1 / 0`)
 		_, err := tx.ExecContext(ctx, `SELECT 1`) // in a transaction that has failed

@@ -3,8 +3,7 @@ package runner
 import (
 	"slices"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"orderflow/shared/events"
 	"orderflow/shared/journal"
@@ -26,7 +25,7 @@ func (s *store) records(group []job) (emitted []events.Envelope[events.Event], e
 			own[j.Input.Subject()] = new(entry)
 		}
 		for _, event := range j.Outcome.Emitted {
-			envelope := events.Wrap(uuid.Must(uuid.NewV7()).String(), s.service.Name, event)
+			envelope := events.Wrap(uuid.NewV7().String(), s.service.Name, event)
 			envelope.CausationID = entry.Cause.ID
 			envelope.TraceParent, envelope.TraceState = telemetry.TraceOf(j.ctx)
 			emitted = append(emitted, envelope)

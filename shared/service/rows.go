@@ -1,11 +1,13 @@
 package service
 
 import (
-	"encoding/json"
+	"encoding/json/v2"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
+
+	"orderflow/shared/events"
 )
 
 // Rows is a table as rules see it: a map that knows which keys were locked, and what was put. Its zero
@@ -101,12 +103,14 @@ func (r *Rows[K, V]) unsaved() bool {
 }
 
 // MarshalJSON writes the rows as an object, which is how a state is copied and compared.
-func (r *Rows[K, V]) MarshalJSON() ([]byte, error) { return json.Marshal(maps.Collect(r.All())) }
+func (r *Rows[K, V]) MarshalJSON() ([]byte, error) {
+	return json.Marshal(maps.Collect(r.All()), events.Format)
+}
 
 // UnmarshalJSON reads what MarshalJSON wrote, as a whole table.
 func (r *Rows[K, V]) UnmarshalJSON(text []byte) error {
 	var values map[K]V
-	err := json.Unmarshal(text, &values)
+	err := json.Unmarshal(text, &values, events.Format)
 	*r = Rows[K, V]{}
 	for key, value := range values {
 		*r.add(key) = row[V]{value: value, exists: true}

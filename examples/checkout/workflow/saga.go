@@ -1,7 +1,7 @@
 package workflow
 
 import (
-	"encoding/json"
+	"encoding/json/v2"
 	"slices"
 
 	"go.temporal.io/sdk/workflow"

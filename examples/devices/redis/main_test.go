@@ -28,13 +28,12 @@ func TestNoUpdateIsLostWhenRedisIsKilled(t *testing.T) {
 		programs.Program{Name: "Redis", Executable: "redis-server", Apt: "redis-server", Brew: "redis"})
 	host, port, _ := net.SplitHostPort(address)
 	probe := redis.NewClient(&redis.Options{Addr: address})
-	server := &supervise.Process{Spec: supervise.Spec{
+	server := &supervise.Process{
 		Name: "redis", Ready: func(ctx context.Context) error { return probe.Ping(ctx).Err() },
 		Command: func() *exec.Cmd {
 			return exec.Command(program, "--bind", host, "--port", port, "--dir", dir,
 				"--appendonly", "yes", "--appendfsync", "always")
-		},
-	}}
+		}}
 	t.Cleanup(server.Stop)
 	require.NoError(t, server.Start(t.Context()))
 

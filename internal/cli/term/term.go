@@ -2,6 +2,8 @@
 package term
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +14,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"orderflow/shared/events"
 
 	"github.com/fatih/color"
 	"github.com/schollz/progressbar/v3"
@@ -129,4 +133,10 @@ func Progress(what string, total int) (update func(done int), finish func()) {
 			fmt.Fprintf(os.Stderr, "%s: %d of %d\n", what, done, total)
 		}
 	}, func() {}
+}
+
+// JSON prints a value as indented JSON, and a line end.
+func JSON[T any](out io.Writer, value T) error {
+	encoder := jsontext.NewEncoder(out, events.Format, jsontext.EscapeForHTML(false), jsontext.WithIndent("  "))
+	return json.MarshalEncode(encoder, value)
 }

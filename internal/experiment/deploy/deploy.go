@@ -10,9 +10,9 @@ import (
 
 	"orderflow/examples/checkout"
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/flow"
+	"orderflow/internal/inspect/status"
 	"orderflow/internal/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/serve"
@@ -22,8 +22,10 @@ import (
 
 const (
 	ordersPerSecond = 20
-	// betweenDeploys is how long each mixture of versions runs.
-	betweenDeploys = 2 * time.Second
+	// totalOrders are shared equally among a rollout's phases: the start, each deploy, and the time after each.
+	totalOrders = 210
+	// timeout ends an experiment whose condition never comes true.
+	timeout = 5 * time.Minute
 )
 
 // Rollout is one way to deploy the change, and what came of it.
@@ -32,7 +34,13 @@ type Rollout struct {
 	Recipe  string      `json:"recipe"`
 	Deploys []string    `json:"deploys"`
 	Cost    flow.Change `json:"cost"`
+	Harm
 
+	to checkout.Version
+}
+
+// Harm is what became of a rollout's orders.
+type Harm struct {
 	Orders int `json:"orders"`
 	// Checked counts the orders that the new service saw. The earliest go through before it exists.
 	Checked int `json:"checked"`
@@ -40,8 +48,6 @@ type Rollout struct {
 	Unchecked   int   `json:"unchecked"`
 	Stuck       int   `json:"stuck"`
 	DeadLetters int64 `json:"dead_letters"`
-
-	to checkout.Version
 }
 
 // Result is every Rollout.
@@ -92,7 +98,7 @@ func Run(ctx context.Context) (Result, error) {
 			},
 		}
 		if err := stack.With(ctx, options, func(local *stack.Stack, reach *client.Stack) error {
-			return r.run(ctx, local, reach.Systems)
+			return r.run(ctx, local, reach.Systems[0])
 		}); err != nil {
 			return result, fmt.Errorf("%s, the %s way: %w", r.Style, r.Recipe, err)
 		}
@@ -100,39 +106,73 @@ func Run(ctx context.Context) (Result, error) {
 	return result, nil
 }
 
-func (r *Rollout) run(ctx context.Context, local *stack.Stack, systems []*client.System) error {
-	var both errgroup.Group
-	both.Go(func() error {
-		_, err := load.Send(ctx, systems[0], load.Plan{
-			Orders: 10 * ordersPerSecond, Rate: ordersPerSecond,
-			Request: func(i int) orders.Request { return []saga.Story{saga.Ships, saga.Suspected}[i%2].Request },
-		})
-		return err
-	})
-	both.Go(func() error {
-		for _, name := range r.Deploys {
-			reconnect.Pause(ctx, betweenDeploys)
-			if err := local.Redeploy(ctx, name, "ORDERFLOW_SAGA_VERSION="+string(r.to)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err := both.Wait(); err != nil {
+// run moves from phase to phase on conditions, so that a slow machine gives every mixture of versions as many orders.
+func (r *Rollout) run(ctx context.Context, local *stack.Stack, system *client.System) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	phase := func() error { return placeAndReserve(ctx, system, totalOrders/(1+2*len(r.Deploys))) }
+	if err := phase(); err != nil {
 		return err
 	}
-	report, err := audit.Await(ctx, systems, 8*time.Second, nil)
+	for _, name := range r.Deploys {
+		var during errgroup.Group
+		during.Go(phase)
+		during.Go(func() error { return local.Redeploy(ctx, name, "ORDERFLOW_SAGA_VERSION="+string(r.to)) })
+		if err := during.Wait(); err != nil {
+			return err
+		}
+		if err := phase(); err != nil {
+			return err
+		}
+	}
+	return r.countAtRest(ctx, system)
+}
+
+// placeAndReserve returns once its orders have reached the step after which the versions differ.
+func placeAndReserve(ctx context.Context, system *client.System, count int) error {
+	sent, err := load.Send(ctx, system, load.Plan{
+		Orders: count, Rate: ordersPerSecond,
+		Request: func(i int) orders.Request { return []saga.Story{saga.Ships, saga.Suspected}[i%2].Request },
+	})
 	if err != nil {
 		return err
 	}
-	r.Orders, r.Stuck, r.DeadLetters = report.Orders, report.Unfinished, report.DeadLetters
-	return saga.Long.Scan(ctx, systems[0].DB, nil, func(f saga.Facts) error {
-		if f.Cleared || f.Suspected {
-			r.Checked++
+	return client.Until(ctx, system.DB(saga.Long.Stockroom), 20*time.Millisecond,
+		`SELECT count(*) = $2 FROM reservations WHERE order_id = ANY ($1)`, sent.IDs, count)
+}
+
+// countAtRest waits until two looks agree, with no message under way and no parcel awaited.
+func (r *Rollout) countAtRest(ctx context.Context, system *client.System) error {
+	for wasAtRest := false; reconnect.Pause(ctx, 500*time.Millisecond); {
+		state := status.ReadSystem(ctx, system)
+		now, atRest := Harm{}, state.Ready && state.UnderWay() == 0
+		for _, svc := range state.Services {
+			now.DeadLetters += svc.DeadLetters
 		}
-		if f.Suspected && f.Charges > 0 {
-			r.Unchecked++
+		if err := saga.Long.Scan(ctx, system.DB, nil, func(f saga.Facts) error {
+			now.count(f)
+			atRest = atRest && f.Awaits == ""
+			return nil
+		}); err != nil {
+			return err
 		}
-		return nil
-	})
+		if atRest && wasAtRest && now == r.Harm {
+			return nil
+		}
+		r.Harm, wasAtRest = now, atRest
+	}
+	return fmt.Errorf("the orders did not come to rest: %w", ctx.Err())
+}
+
+func (h *Harm) count(f saga.Facts) {
+	h.Orders++
+	if f.Cleared || f.Suspected {
+		h.Checked++
+	}
+	if f.Suspected && f.Charges > 0 {
+		h.Unchecked++
+	}
+	if !f.Finished() {
+		h.Stuck++
+	}
 }

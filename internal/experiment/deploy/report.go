@@ -11,8 +11,9 @@ import (
 
 // Method says what was done.
 const Method = "Version 1 of the long saga has no fraud check, and version 2 has. Orders arrive at 20 a second, " +
-	"half of them ones that the check rejects, while one service after another is restarted on version 2, " +
-	"two seconds apart. The cost is derived from the two versions' declarations; the harm is counted."
+	"half of them ones that the check rejects, while one service after another is restarted on version 2. " +
+	"As many orders arrive during each restart as after it. " +
+	"The cost is derived from the two versions' declarations; the harm is counted."
 
 // Table has a column for each rollout.
 func (r Result) Table() [][]string {

@@ -3,7 +3,7 @@ package lab
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
+	"encoding/json/v2"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 

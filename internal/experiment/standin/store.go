@@ -2,10 +2,10 @@ package standin
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"orderflow/shared/events"
 	"orderflow/shared/service"
@@ -36,7 +36,7 @@ func (s Store) Peek(ctx context.Context, rules *service.Rules, input service.Inp
 // Message is an event in its envelope.
 type Message struct {
 	ID, Type string
-	Body     json.RawMessage
+	Body     jsontext.Value
 }
 
 // Prepare decodes a message for a service, makes its handler's call, and returns the work to commit.
@@ -59,7 +59,7 @@ func Prepare(ctx context.Context, store service.Store, svc service.Service, body
 // Envelopes wraps the events that a service's work has emitted.
 func Envelopes(source string, work *service.Work) (all []events.Envelope[events.Event]) {
 	for _, event := range work.Outcome.Emitted {
-		all = append(all, events.Wrap(uuid.Must(uuid.NewV7()).String(), source, event))
+		all = append(all, events.Wrap(uuid.NewV7().String(), source, event))
 	}
 	return all
 }

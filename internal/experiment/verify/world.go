@@ -8,7 +8,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
 
@@ -135,7 +135,7 @@ func New(setup Setup) *Machine {
 const sku = "book"
 
 func (m *Machine) intern(state service.State) uint16 {
-	text, _ := json.Marshal(state) // Rows are plain data
+	text, _ := json.Marshal(state, events.Format) // Rows are plain data
 	key := fmt.Sprintf("%T %s", state, text)
 	if _, known := m.stateIDs[key]; !known {
 		m.stateIDs[key], m.states = uint16(len(m.states)), append(m.states, string(text))
@@ -159,7 +159,7 @@ func (m *Machine) add(a *action) uint16 {
 
 // send returns the deliveries of an event. Two events with the same type and data are one message.
 func (m *Machine) send(event events.Event) (set deliverySet, err error) {
-	data, _ := json.Marshal(event)
+	data, _ := json.Marshal(event, events.Format)
 	for _, svc := range m.Topology.Subscribers(event.Type()) {
 		handler, _ := svc.HandlerFor(event.Type())
 		input, invalid := handler.Decode(events.Received{Data: data})

@@ -2,7 +2,7 @@
 package trace
 
 import (
-	"encoding/json"
+	"encoding/json/jsontext"
 	"time"
 
 	"orderflow/internal/saga"
@@ -115,9 +115,9 @@ type Event struct {
 	CausationID string    `json:"causation_id,omitempty"`
 	CreatedAt   time.Time `json:"created_at"`
 	// Data is null for an event that is known only from its consumer's journal.
-	Data       json.RawMessage `json:"data"`
-	Outbox     Progress        `json:"outbox"`
-	Deliveries []*Delivery     `json:"deliveries"`
+	Data       jsontext.Value `json:"data"`
+	Outbox     Progress       `json:"outbox"`
+	Deliveries []*Delivery    `json:"deliveries"`
 
 	// InOutbox says that a service's outbox has it, so that it can be sent again.
 	InOutbox bool `json:"-"`

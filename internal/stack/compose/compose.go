@@ -3,7 +3,8 @@ package compose
 
 import (
 	_ "embed"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
+	"orderflow/shared/events"
 	"orderflow/shared/service"
 )
 
@@ -50,7 +52,7 @@ func Files() []File {
 	const published = "127.0.0.1:8432"
 	fromHost := manifest.Manifest{
 		Namespace: saga.DefaultNamespace, AdminToken: "local-token", ConsoleURL: "http://127.0.0.1:8080",
-		PostgresURL: part{Service: service.Service{Name: "postgres"}}.DatabaseAt(published),
+		PostgresURL: part{Name: "postgres"}.DatabaseAt(published),
 		AMQPURLs:    []string{"amqp://orderflow:orderflow@127.0.0.1:8672/"},
 		Styles:      map[saga.Style]map[string]manifest.Part{saga.Choreography: {}},
 	}
@@ -69,7 +71,7 @@ func Files() []File {
 		}
 	}
 	_ = template.Must(template.New("").Parse(composeFile)).Execute(&compose, parts()) // into memory
-	stack, _ := json.MarshalIndent(fromHost, "", "  ")
+	stack, _ := json.Marshal(fromHost, events.Format, jsontext.WithIndent("  "))
 	return []File{
 		{"compose.yaml", compose.String()},
 		{"deploy/compose/databases.sql", databases.String()},

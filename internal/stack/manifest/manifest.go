@@ -3,7 +3,8 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 
 	"orderflow/internal/saga"
+	"orderflow/shared/events"
 )
 
 // The names of the parts that are not services.
@@ -103,7 +105,7 @@ func Read(dir string) (m Manifest, _ error) {
 	} else if err != nil {
 		return m, err
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &m); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &m, events.Format); err != nil {
 		return m, fmt.Errorf("%s: %w", Path(dir), err)
 	}
 	if m.Styles == nil && m.Services != nil {
@@ -114,7 +116,7 @@ func Read(dir string) (m Manifest, _ error) {
 
 // Write stores the manifest in dir.
 func (m Manifest) Write(dir string) error {
-	text, err := json.MarshalIndent(m, "", "  ")
+	text, err := json.Marshal(m, events.Format, jsontext.WithIndent("  "))
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"orderflow/examples/checkout/payments"
 	"orderflow/internal/gateway"
 	"orderflow/internal/stack/manifest"
-	"orderflow/services/billing"
 	"orderflow/shared/activity"
 	"orderflow/shared/broker"
 	"orderflow/shared/cdc"
@@ -45,11 +44,10 @@ func Run(ctx context.Context, name string, o Options) error {
 	if err != nil {
 		return err
 	}
-	deps.Gateway = payments.HTTPProcessor{HTTPGateway: billing.HTTPGateway{
+	deps.Gateway = payments.HTTPProcessor{
 		URL:   strings.TrimRight(o.GatewayURL, "/"),
 		Token: o.GatewayToken,
-		Via:   telemetry.Transport{RoundTripper: httpapi.Transport},
-	}}
+		Via:   telemetry.Transport{RoundTripper: httpapi.Transport}}
 	deps.Warehouse.Callback = httpapi.Client{URL: OwnURL(o.Listen), Token: o.AdminToken}
 	config := runner.Config{
 		HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Role: o.Role, RetryBase: o.RetryBase, Retention: o.Retention,

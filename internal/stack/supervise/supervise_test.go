@@ -13,7 +13,7 @@ import (
 
 func TestTheLastRequestWins(t *testing.T) {
 	var ready atomic.Bool
-	p := &Process{Spec: Spec{
+	p := &Process{
 		Command: func() *exec.Cmd { // it takes a moment to stop
 			ready.Store(false)
 			return exec.Command("sh", "-c",
@@ -25,8 +25,7 @@ func TestTheLastRequestWins(t *testing.T) {
 				return errors.New("not yet")
 			}
 			return nil
-		},
-	}}
+		}}
 	defer p.Stop()
 	require.NoError(t, p.Start(t.Context()))
 	first := p.PID()

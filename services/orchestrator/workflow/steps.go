@@ -3,7 +3,6 @@ package workflow
 import (
 	"time"
 
-	"github.com/google/uuid"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -46,7 +45,7 @@ func (c Coordinator) Send(
 	ctx workflow.Context, to string, cause Cause, command events.Event, interrupt workflow.Future,
 ) (reply events.Received) {
 	// The id is the same on every replay and retry, which is what lets the service's inbox recognise it.
-	envelope := events.Wrap(uuid.NewSHA1(uuid.Nil, []byte(cause.EventID+command.Type())).String(), name, command)
+	envelope := events.Wrap(events.DerivedID(cause.EventID+command.Type()), name, command)
 	envelope.Time, envelope.CausationID = workflow.Now(ctx), cause.EventID
 	envelope.TraceParent, envelope.TraceState = cause.TraceParent, cause.TraceState
 
