@@ -90,8 +90,8 @@ services:
     ports: ["127.0.0.1:8086:8080"]
 
   postgres:
-    image: postgres:18.1-alpine
-    command: [postgres, -c, max_connections=200]
+    image: postgres:18.6-alpine
+    command: [postgres, -c, max_connections=300]
     restart: unless-stopped
     environment: {POSTGRES_USER: orderflow, POSTGRES_PASSWORD: orderflow}
     volumes:
@@ -105,7 +105,7 @@ services:
       start_period: 60s
 
   rabbitmq:
-    image: rabbitmq:4.2.1-alpine
+    image: rabbitmq:4.3.6-alpine
     hostname: rabbitmq # the node's name, and so the folder of its data, follow from it
     restart: unless-stopped
     environment: {RABBITMQ_DEFAULT_USER: orderflow, RABBITMQ_DEFAULT_PASS: orderflow}
@@ -117,7 +117,7 @@ services:
       start_period: 60s
 
   mailpit:
-    image: axllent/mailpit:v1.27.11
+    image: axllent/mailpit:v1.33.1
     restart: unless-stopped
     environment: {MP_DATABASE: /data/mailpit.db}
     volumes: ["mailpit:/data"]
@@ -138,13 +138,13 @@ services:
       interval: 5s
 
   prometheus:
-    image: prom/prometheus:v3.7.3
+    image: prom/prometheus:v3.16.0
     profiles: [observability]
     volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
     ports: ["127.0.0.1:9090:9090"]
 
   grafana:
-    image: grafana/grafana:12.3.0
+    image: grafana/grafana:13.3.1
     profiles: [observability]
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
@@ -153,7 +153,7 @@ services:
     ports: ["127.0.0.1:3000:3000"]
 
   jaeger:
-    image: jaegertracing/jaeger:2.11.0
+    image: jaegertracing/jaeger:2.22.0
     profiles: [observability]
     ports: ["127.0.0.1:16686:16686"]
 

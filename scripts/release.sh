@@ -12,6 +12,7 @@ for platform; do
 		go build -trimpath -ldflags="-s -X orderflow/internal/cli.release=$version" \
 		-o "bin/release/$name/orderflow" ./cmd/orderflow
 	cp -R README.md CHANGELOG.md LICENSE docs "bin/release/$name"
+	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} scripts/licences.sh "bin/release/$name/licences"
 	tar -C bin/release -czf "bin/release/$name.tar.gz" "$name"
 	rm -r "bin/release/$name"
 done

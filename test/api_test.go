@@ -144,8 +144,8 @@ func TestInput(t *testing.T) {
 		status int
 		names  string
 	}{
-		``: {400, "empty"}, `[]`: {400, "JSON object"}, `{`: {400, "not valid JSON"}, `null`: {422, "customer_email"},
-		cleanOrder + `{}`:                                {400, "trailing data"},
+		``: {400, "empty"}, `[]`: {400, "the body must be an object, not an array"}, `{`: {400, "not valid JSON"}, `null`: {422, "customer_email"},
+		cleanOrder + `{}`:                                {400, "after top-level value"},
 		cleanOrder + strings.Repeat(" ", 70_000):         {413, "65536"},
 		with(`"items"`, `"itemz"`):                       {400, "itemz"},
 		with(`Café`, "Caf\xe9"):                          {400, "UTF-8"},
@@ -159,7 +159,9 @@ func TestInput(t *testing.T) {
 		with(`2}`, `9223372036854775807}`):               {422, "items[0].quantity"},
 		with(`2}`, `1e99}`):                              {400, "whole number"},
 		with(`2}`, `2.5}`):                               {400, "whole number"},
-		with(`2}`, `"2"}`):                               {400, "whole number"},
+		with(`2}`, `"2"}`):                               {400, "items[0].quantity must be a whole number"},
+		with(`2}`, `2, "colour": "red"}`):                {400, "items[0].colour is an unknown field"},
+		with(`2}`, `2, "Quantity": 3}`):                  {400, "items[0].Quantity is given twice"},
 		with(`2}`, `9999}, {"sku":"BOOK","quantity":2}`): {422, "items[1].quantity must be from 1 to 10000"},
 		with(`2}`, `1}, {"sku":"book","quantity":1}, {"sku":"x","quantity":1}`): {422, "items[2].sku"},
 		with(`{"sku": "book", "quantity": 2}`, ``):                              {422, "items"},

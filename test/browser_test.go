@@ -22,7 +22,9 @@ import (
 )
 
 var (
-	chromium    = programs.Program{Name: "Chromium", Executable: "chromium", Apt: "chromium", Brew: "chromium"}
+	chromium = programs.Program{
+		Name: "Chromium", Executable: "chromium", Apt: "chromium", Brew: "chromium", SystemWide: true,
+	}
 	screenshots = flag.String("screenshots", "", "a folder for pictures of each page, in both themes")
 )
 

@@ -140,7 +140,7 @@ func TestCommandsOnARunningStack(t *testing.T) {
 	require.Contains(t, fetch(t, s.Local.Manifest.ConsoleURL+"/orders/"+id), "&lt;b&gt; St")
 
 	withTLS, _, _ := strings.Cut(s.Parts["gateway"].DatabaseURL, "?")
-	fails(t, 1, "add ?sslmode=disable", "serve", "gateway", "--database-url", withTLS)
+	fails(t, 1, "add ?sslmode=disable", "serve", "gateway", "--admin-token", "x", "--database-url", withTLS)
 
 	// An order that is stuck beside a load is not the load's to wait for.
 	testbed.Exec(t, s.DB("orders"), `

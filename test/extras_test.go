@@ -3,13 +3,9 @@
 package test
 
 import (
-	"context"
 	"encoding/json/jsontext"
-	"fmt"
-	"net"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,19 +21,14 @@ import (
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
-	"orderflow/internal/stack/supervise"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
-	"orderflow/shared/postgres"
 )
 
 var (
 	prometheus = programs.Program{Name: "Prometheus", Executable: "promtool", Apt: "prometheus", Brew: "prometheus"}
-	pgbouncer  = programs.Program{
-		Name: "PgBouncer", Executable: "pgbouncer", Folders: []string{"/usr/sbin"}, Apt: "pgbouncer", Brew: "pgbouncer",
-	}
-	mailpit = programs.Program{Name: "Mailpit", Executable: "mailpit", Conda: "mailpit", Brew: "mailpit"}
+	mailpit    = programs.Program{Name: "Mailpit", Executable: "mailpit", Conda: "mailpit", Brew: "mailpit"}
 )
 
 func TestTemporal(t *testing.T) {
@@ -197,35 +188,4 @@ func TestOtherLanguagesReadTheContractAndSpeakAMQP(t *testing.T) {
 	id := run(t, clients, "node", "decline-an-order.js",
 		s.Local.Settings.AMQPURL[0], s.Topology().Exchange, s.Parts["orders"].URLs[0], cleanOrder)
 	s.ends(events.OrderID(strings.TrimSpace(id)), orders.Cancelled, "payment_declined")
-}
-
-func TestPoolerInTransactionModeIsRefused(t *testing.T) {
-	t.Parallel()
-	direct, _ := testbed.Database(t)
-	server, err := url.Parse(direct)
-	require.NoError(t, err)
-	password, _ := server.User.Password()
-	for mode, want := range map[string]string{"transaction": "use session mode", "session": ""} {
-		_, port, _ := net.SplitHostPort(testbed.Address(t))
-		config := filepath.Join(t.TempDir(), "pgbouncer.ini")
-		require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, "[databases]\n* = host=127.0.0.1 port=%s "+
-			"user=orderflow password=%s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\nunix_socket_dir =\n"+
-			"auth_type = any\npool_mode = %s\nignore_startup_parameters = extra_float_digits\n",
-			server.Port(), password, port, mode), 0o644))
-		args := []string{config}
-		if os.Geteuid() == 0 {
-			args = append(args, "--user", "nobody")
-		}
-		pooled, program := strings.Replace(direct, server.Port(), port, 1), testbed.Program(t, pgbouncer)
-		supervised(t, supervise.Spec{
-			Name: "pgbouncer", Command: func() *exec.Cmd { return exec.Command(program, args...) },
-			Ready: func(ctx context.Context) error { return servers.CreateDatabases(ctx, pooled) },
-		})
-		if want == "" {
-			require.NoError(t, postgres.Migrate(t.Context(), pooled))
-		} else {
-			fails(t, 1, want, "serve", "orders", "--database-url", pooled, "--amqp-url", "amqp://127.0.0.1:1",
-				"--listen", testbed.Address(t))
-		}
-	}
 }

@@ -22,7 +22,9 @@ import (
 	"orderflow/internal/testbed"
 )
 
-var firefox = programs.Program{Name: "Firefox", Executable: "firefox-esr", Apt: "firefox-esr", Brew: "firefox@esr"}
+var firefox = programs.Program{
+	Name: "Firefox", Executable: "firefox-esr", Apt: "firefox-esr", Brew: "firefox@esr", SystemWide: true,
+}
 
 // startFirefox returns a function that sends one command of Firefox's Marionette protocol.
 func startFirefox(t *testing.T) func(command, parameters string) string {
@@ -40,7 +42,7 @@ func startFirefox(t *testing.T) func(command, parameters string) string {
 			cmd.Env = append(os.Environ(), "HOME="+profile)
 			return cmd
 		},
-		Ready: func(context.Context) (err error) { conn, err = net.Dial("tcp", address); return err },
+		Ready: func(context.Context, int) (err error) { conn, err = net.Dial("tcp", address); return err },
 	})
 	answers := bufio.NewReader(conn)
 	read := func() string {

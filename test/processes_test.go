@@ -30,7 +30,7 @@ func server(t *testing.T, url, program string, args ...string) {
 	t.Helper()
 	supervised(t, supervise.Spec{
 		Name: program, Command: func() *exec.Cmd { return exec.Command(program, args...) },
-		Ready: func(context.Context) error { _, err := tryFetch(url); return err },
+		Ready: func(context.Context, int) error { _, err := tryFetch(url); return err },
 	})
 }
 

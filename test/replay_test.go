@@ -71,7 +71,7 @@ type theatre struct {
 
 func newTheatre(t *testing.T, of *saga.Saga, style saga.Style) *theatre {
 	th := &theatre{t, map[string]byHand{}, map[string]service.Store{}, map[string]*sql.DB{}, make(chan openCall), nil}
-	sandbox := gateway.Config{HTTP: httpapi.Config{Listen: testbed.Address(t)}}
+	sandbox := gateway.Config{HTTP: httpapi.Config{Listen: testbed.Address(t), Sandbox: true}}
 	sandbox.DatabaseURL, th.dbs[saga.Gateway] = testbed.Database(t)
 	testbed.Background(t, func(ctx context.Context) error { return gateway.Run(ctx, sandbox) })
 	topology := of.Topology(style, testbed.Name(), saga.Dependencies{
@@ -171,7 +171,7 @@ func TestExplorersPathsEndTheSameOnRealRunnersAndStores(t *testing.T) {
 					}
 					db := func(part string) *sql.DB { return th.dbs[part] }
 					var stored, modelled []saga.Facts
-					require.NoError(t, of.Scan(t.Context(), db, nil, func(f saga.Facts) error {
+					require.NoError(t, of.Scan(t.Context(), style, db, nil, func(f saga.Facts) error {
 						stored = append(stored, essence(f))
 						return nil
 					}))

@@ -81,7 +81,7 @@ func postgresOverTLS(t *testing.T, certs certificates) string {
 
 	url := strings.Replace(cluster.URL(), "disable",
 		fmt.Sprintf("verify-full&sslrootcert=%s&sslcert=%s&sslkey=%s", certs.authority, certs.cert, certs.key), 1)
-	spec.Ready = func(ctx context.Context) error { return servers.CreateDatabases(ctx, url) }
+	spec.Ready = func(ctx context.Context, _ int) error { return servers.CreateDatabases(ctx, url) }
 	supervised(t, spec)
 	return url
 }

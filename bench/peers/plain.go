@@ -24,7 +24,7 @@ func onPlainHandlers(ctx context.Context, stack standin.Shop) error {
 			return err
 		}
 		config := runner.Config{
-			HTTP:        httpapi.Config{Listen: listenOf(stack, svc.Name)},
+			HTTP:        httpapi.Config{Listen: listenOf(stack, svc.Name), Sandbox: true},
 			DatabaseURL: stack.Parts[svc.Name].DatabaseURL, Topology: stack.Topology, Transport: queues,
 		}
 		services.Go(func() error { return runner.Run(ctx, plainly(svc), config) })

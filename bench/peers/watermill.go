@@ -41,8 +41,8 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 		return nil, postgres.InTx(ctx, s.databases[name], func(tx *sql.Tx) error {
 			if work.Cause != nil {
 				first, err := postgres.Changed(tx.ExecContext(ctx,
-					`INSERT INTO inbox (event_id, handler, source) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-					work.Cause.ID, work.Name, work.Cause.Source))
+					`INSERT INTO inbox (event_id, source) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
+					work.Cause.ID, work.Cause.Source))
 				if first == 0 {
 					return err
 				}

@@ -40,7 +40,7 @@ func run(ctx context.Context, setting func(string) string) error {
 		Services: []service.Service{registry.Service(), dashboard.Service()},
 	}
 	addresses := []string{"127.0.0.1:8201", "127.0.0.1:8202"}
-	for _, name := range []string{"AMQP_URL", "REGISTRY_DATABASE_URL", "DASHBOARD_DATABASE_URL"} {
+	for _, name := range []string{"ADMIN_TOKEN", "AMQP_URL", "REGISTRY_DATABASE_URL", "DASHBOARD_DATABASE_URL"} {
 		if setting(name) == "" {
 			return fmt.Errorf("set %s; examples/devices/README.md shows how", name)
 		}
@@ -54,7 +54,9 @@ func run(ctx context.Context, setting func(string) string) error {
 			}
 			prefix := strings.ToUpper(svc.Name)
 			return runner.Run(ctx, svc, runner.Config{
-				HTTP:        httpapi.Config{Listen: cmp.Or(setting(prefix+"_LISTEN"), addresses[i])},
+				HTTP: httpapi.Config{
+					Listen: cmp.Or(setting(prefix+"_LISTEN"), addresses[i]), AdminToken: setting("ADMIN_TOKEN"),
+				},
 				DatabaseURL: setting(prefix + "_DATABASE_URL"),
 				Topology:    topology,
 				Transport:   transport,

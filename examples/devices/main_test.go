@@ -18,6 +18,7 @@ func TestDashboardConvergesDespiteDuplicatesAndReordering(t *testing.T) {
 	registryURL, registryDB := testbed.Database(t)
 	dashboardURL, dashboardDB := testbed.Database(t)
 	settings := map[string]string{
+		"ADMIN_TOKEN":            "secret",
 		"AMQP_URL":               testbed.Servers(t).Settings.AMQPURL[0],
 		"REGISTRY_DATABASE_URL":  registryURL,
 		"DASHBOARD_DATABASE_URL": dashboardURL,
@@ -26,8 +27,8 @@ func TestDashboardConvergesDespiteDuplicatesAndReordering(t *testing.T) {
 	}
 	getenv := func(name string) string { return settings[name] }
 	testbed.Background(t, func(ctx context.Context) error { return run(ctx, getenv) })
-	registry := httpapi.Client{URL: "http://" + settings["REGISTRY_LISTEN"]}
-	dashboard := httpapi.Client{URL: "http://" + settings["DASHBOARD_LISTEN"]}
+	registry := httpapi.Client{URL: "http://" + settings["REGISTRY_LISTEN"], Token: "secret"}
+	dashboard := httpapi.Client{URL: "http://" + settings["DASHBOARD_LISTEN"], Token: "secret"}
 
 	var newest contract.ConfigUpdated
 	for seconds := range int64(5) {

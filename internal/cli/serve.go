@@ -53,6 +53,6 @@ func (c *readyCommand) Run(e *env) error {
 	if err := checkListen(c.Listen); err != nil {
 		return err
 	}
-	_, err := runner.Probe(e, serve.OwnURL(c.Listen))
+	_, err := runner.Probe(e, httpapi.Client{URL: serve.OwnURL(c.Listen)})
 	return err
 }

@@ -62,9 +62,8 @@ type console struct {
 
 // Run serves the console of a stack until ctx ends.
 func Run(ctx context.Context, stack *client.Stack, config httpapi.Config) error {
-	if !config.OnLoopback() && config.AdminToken == "" {
-		return errors.New("the console shows customers' data and stops services, " +
-			"so beyond loopback it needs --admin-token")
+	if !config.HasAdmins() {
+		return errors.New("the console shows customers' data and stops services, so it needs --admin-token")
 	}
 	c := &console{stack: stack, live: newLive(ctx, stack), auditor: &auditor{stack: stack, running: ctx}}
 	c.explores = verify.Setup{Saga: stack.Manifest.Saga.Saga(), Style: saga.Choreography}
@@ -111,8 +110,7 @@ func (c *console) server(config httpapi.Config) *httpapi.Server {
 			return guarded(e)
 		}
 	})
-	ready := func(e echo.Context) error { return e.JSON(http.StatusOK, runner.Readiness{Ready: true}) }
-	server.Probes(ready, promhttp.Handler())
+	server.Probes(runner.Readiness{Ready: true}.Answer, promhttp.Handler())
 	assets, _ := fs.Sub(static, "static") // it is embedded
 	server.StaticFS("/static", assets)
 	server.GET("/diagram.css", func(e echo.Context) error {

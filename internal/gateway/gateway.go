@@ -74,10 +74,8 @@ func Run(ctx context.Context, config Config) error {
 func (g *gateway) Commit(ctx context.Context, work *service.Work) error { return g.group.Do(ctx, work) }
 
 func (g *gateway) readyz(c echo.Context) error {
-	if writable, trouble := runner.Writable(g.db, "ledger"); !writable {
-		return c.JSON(http.StatusServiceUnavailable, runner.Readiness{Trouble: trouble})
-	}
-	return c.JSON(http.StatusOK, runner.Readiness{Ready: true, Database: true})
+	writable, trouble := runner.Writable(g.db, "ledger")
+	return runner.Readiness{Ready: writable, Database: writable, Trouble: trouble}.Answer(c)
 }
 
 // serve answers one operation. One that opens a payment needs an idempotency key.

@@ -35,10 +35,12 @@ func (c *cursor) advance() error {
 // Scan merges the services' tables, holding one row of each, and calls visit for each of the ids that
 // any of them knows, or for every id if there are none. The orders are read first, so that their
 // snapshot is the oldest: whatever led to a status is in the others.
-func (s *Saga) Scan(ctx context.Context, db Databases, ids pq.StringArray, visit func(Facts) error) error {
+func (s *Saga) Scan(
+	ctx context.Context, style Style, db Databases, ids pq.StringArray, visit func(Facts) error,
+) error {
 	var cursors []*cursor
 	for _, each := range s.sources {
-		if db(each.part) == nil {
+		if s.NewState(style, each.part) == nil {
 			continue
 		}
 		where, args := "", []any{}
@@ -47,9 +49,7 @@ func (s *Saga) Scan(ctx context.Context, db Databases, ids pq.StringArray, visit
 		}
 		query := `SELECT * FROM (` + each.query + `) AS source ` + where + ` ORDER BY order_id`
 		rows, err := db(each.part).QueryContext(ctx, query, args...) //nolint:rowserrcheck // advance does
-		if postgres.Is(err, "undefined_table") {                     // it has never started
-			continue
-		} else if err != nil {
+		if err != nil {
 			return fmt.Errorf("reading %s: %w", each.part, err)
 		}
 		defer rows.Close()
@@ -96,17 +96,11 @@ func merge(cursors []*cursor, visit func(Facts) error) error {
 	}
 }
 
-// FactsOf is Scan for one order.
-func (s *Saga) FactsOf(ctx context.Context, db Databases, id events.OrderID) (found Facts, _ error) {
-	err := s.Scan(ctx, db, pq.StringArray{string(id)}, func(f Facts) error { found = f; return nil })
-	return found, err
-}
-
 // Shelves reads all the stock, from one snapshot.
 func (s *Saga) Shelves(ctx context.Context, db Databases) ([]Shelf, error) {
 	fields := func(shelf *Shelf) []any { return []any{&shelf.SKU, &shelf.Supplied, &shelf.Taken, &shelf.Available} }
 	shelves, err := postgres.All(ctx, db(s.Stockroom), fields, s.shelves)
-	if err != nil && !postgres.Is(err, "undefined_table") {
+	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", s.Stockroom, err)
 	}
 	return shelves, nil

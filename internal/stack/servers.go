@@ -97,7 +97,7 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 }
 
 func (s *Stack) postgresSettings() []string {
-	pools := s.fixedPorts() * (2*s.Replicas + 2) // the services', the console's and a command's
+	pools := s.fixedPorts() * (3*s.Replicas + 2) // the services', the console's and a command's
 	if s.Settings.Brokerless() {
 		pools *= 4
 	}

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
 	"orderflow/shared/broker"
+	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
 )
 
@@ -64,7 +66,7 @@ func httpURL(port int) string { return "http://" + servers.Loopback(port) }
 
 func (s *Stack) addService(style saga.Style, name, url string, settings []string) {
 	listen := "ORDERFLOW_LISTEN=" + strings.TrimPrefix(url, "http://")
-	settings = slices.Concat(settings, []string{listen}, s.Environment)
+	settings = slices.Concat(settings, []string{listen, "ORDERFLOW_SANDBOX=true"}, s.Environment)
 	spec := Child(s.Executable, name, url, []string{"serve", name}, settings...)
 	spec.Died = s.log.died(style, name)
 	spec.Output = func(line string) {
@@ -86,10 +88,13 @@ func Child(executable, name, url string, args []string, settings ...string) supe
 			cmd.Env = servers.Environment([]string{"ORDERFLOW_"}, settings...)
 			return cmd
 		},
-		Ready: func(ctx context.Context) error {
+		Ready: func(ctx context.Context, pid int) error {
 			ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 			defer cancel()
-			state, err := runner.Probe(ctx, url)
+			state, err := runner.Probe(ctx, httpapi.Client{URL: url})
+			if (err == nil || state.Database) && state.PID != pid {
+				return fmt.Errorf("another process answers at %s", url)
+			}
 			if state.Database && state.Trouble != "" { // it waits for an operator, who needs the rest of the stack
 				return nil
 			}

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/mail"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	gomail "github.com/wneessen/go-mail"
@@ -17,17 +20,17 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
+	// greetingTimeout bounds all that comes before the mail: the greeting, EHLO, STARTTLS and the login.
+	greetingTimeout = time.Minute
 	// replyTimeout is what RFC 5321 allows a server for its answer to the end of a mail.
 	replyTimeout = 10 * time.Minute
 )
 
-// aboutTheServer lists the replies that no e-mail is to blame for: none at all, "service not
-// available", and those about our login.
-var aboutTheServer = []int{0, 421, 530, 534, 535, 538}
-
 type smtpMailer struct {
-	client *gomail.Client
-	from   string
+	server          *url.URL
+	options         []gomail.Option
+	from            string
+	greetingTimeout time.Duration
 }
 
 // NewSMTP returns a Mailer for smtp://[user:password@]host:port, which uses STARTTLS when it is
@@ -41,9 +44,7 @@ func NewSMTP(serverURL, from string) (Mailer, error) {
 		return nil, fmt.Errorf("the sender %q: %w", from, err)
 	}
 	port, _ := strconv.Atoi(server.Port()) // url.Parse checked it
-	options := []gomail.Option{
-		gomail.WithPort(port), gomail.WithTimeout(replyTimeout), gomail.WithTLSPolicy(gomail.TLSOpportunistic),
-	}
+	options := []gomail.Option{gomail.WithPort(port), gomail.WithTLSPolicy(gomail.TLSOpportunistic)}
 	if password, ok := server.User.Password(); ok {
 		options = append(options,
 			gomail.WithTLSPolicy(gomail.TLSMandatory), gomail.WithSMTPAuth(gomail.SMTPAuthAutoDiscover),
@@ -52,8 +53,13 @@ func NewSMTP(serverURL, from string) (Mailer, error) {
 	if server.Scheme == "smtps" {
 		options = append(options, gomail.WithSSL())
 	}
-	client, err := gomail.NewClient(server.Hostname(), options...)
-	return smtpMailer{client, from}, err
+	m := smtpMailer{server, options, from, greetingTimeout}
+	_, err = m.client()
+	return m, err
+}
+
+func (m smtpMailer) client(options ...gomail.Option) (*gomail.Client, error) {
+	return gomail.NewClient(m.server.Hostname(), slices.Concat(m.options, options)...)
 }
 
 func (m smtpMailer) Send(ctx context.Context, email Email) error {
@@ -66,9 +72,7 @@ func (m smtpMailer) Send(ctx context.Context, email Email) error {
 	msg.Subject(email.Subject)
 	msg.SetBodyString(gomail.TypeTextPlain, email.Body)
 
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout) // it bounds only the dial
-	defer cancel()
-	err := m.client.DialAndSendWithContext(ctx, msg)
+	err := m.deliver(ctx, msg)
 	if err == nil || msg.IsDelivered() {
 		return nil
 	}
@@ -78,17 +82,45 @@ func (m smtpMailer) Send(ctx context.Context, email Email) error {
 	return failure.AsOutage(fmt.Errorf("the mail server: %w", err))
 }
 
-func blame(refusal *gomail.SendError) error {
-	code := refusal.ErrorCode()
-	// The library's own text names the customer.
-	err := fmt.Errorf("the mail server gave reply %d while %s", code, refusal.Reason)
-	switch {
-	case code == 0 && refusal.Reason == gomail.ErrSMTPDataClose:
-		return failure.AsLater(fmt.Errorf("%w: the mail server did not answer its end", ErrMaybeSent), 0)
-	case slices.Contains(aboutTheServer, code):
-		return failure.AsOutage(err)
-	case code < 500 || refusal.Reason == gomail.ErrSMTPMailFrom: // our sender's address is no e-mail's fault
-		return failure.AsLater(err, 0)
+// deliver uses two clients on one connection, because a client has only one timeout.
+func (m smtpMailer) deliver(ctx context.Context, msg *gomail.Msg) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout) // it bounds only the dial
+	defer cancel()
+	name, err := m.ownName(ctx)
+	if err != nil {
+		return err
 	}
-	return failure.AsPermanent(err)
+	greeting, badGreeting := m.client(gomail.WithTimeout(m.greetingTimeout), gomail.WithHELO(name))
+	sending, badSending := m.client(gomail.WithTimeout(replyTimeout))
+	if err := errors.Join(badGreeting, badSending); err != nil {
+		return err
+	}
+	connection, err := greeting.DialToSMTPClientWithContext(ctx)
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	err = sending.SendWithSMTPClient(connection, msg)
+	if connection.UpdateDeadline(connectTimeout) == nil {
+		_ = connection.Quit() // the mail's fate is settled
+	}
+	return err
+}
+
+// ownName is what EHLO calls us. Strict servers refuse a bare host name, such as a container has, but must take an
+// address in brackets.
+func (m smtpMailer) ownName(ctx context.Context) (string, error) {
+	if host, _ := os.Hostname(); strings.Contains(host, ".") {
+		return host, nil
+	}
+	route, err := new(net.Dialer).DialContext(ctx, "udp", m.server.Host) // it sends nothing, and only picks our address
+	if err != nil {
+		return "", err
+	}
+	defer route.Close()
+	address := route.LocalAddr().(*net.UDPAddr).IP
+	if address.To4() == nil {
+		return "[IPv6:" + address.String() + "]", nil
+	}
+	return "[" + address.String() + "]", nil
 }

@@ -7,9 +7,11 @@ import (
 	"errors"
 
 	"github.com/ThreeDotsLabs/watermill/message"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"orderflow/shared/events"
+	"orderflow/shared/poison"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
 )
@@ -34,6 +36,9 @@ func (c commands) run(ctx context.Context, command events.Received) (*events.Rec
 		return reply, err
 	}
 	msg := message.NewMessage(command.ID, body)
+	if activity.GetInfo(ctx).Attempt == 1 {
+		poison.MarkFirstDelivery(msg)
+	}
 	select {
 	case c.handlers <- msg:
 		reconnect.Acked(msg)

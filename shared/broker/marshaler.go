@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"orderflow/shared/events"
+	"orderflow/shared/poison"
 )
 
 // cloudEvents puts the body on the wire as it is, with no Watermill header. Unlike the default
@@ -24,5 +25,9 @@ func (cloudEvents) Unmarshal(delivery amqp.Delivery) (*message.Message, error) {
 	if delivery.Acknowledger == nil { // the zero value, read from a closed channel
 		return nil, errors.New("the broker ended the subscription")
 	}
-	return message.NewMessage("", delivery.Body), nil
+	msg := message.NewMessage("", delivery.Body)
+	if !delivery.Redelivered {
+		poison.MarkFirstDelivery(msg)
+	}
+	return msg, nil
 }

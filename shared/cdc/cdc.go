@@ -31,10 +31,10 @@ const (
 
 // Relay returns a runner.Config.Relay that reads the log of the database at databaseURL.
 // The server needs wal_level=logical, and the user the REPLICATION attribute.
-func Relay(databaseURL string) func(*outbox.Outbox) message.Subscriber {
-	return func(box *outbox.Outbox) message.Subscriber {
+func Relay(databaseURL string) func(context.Context, *outbox.Outbox) (message.Subscriber, error) {
+	return func(ctx context.Context, box *outbox.Outbox) (message.Subscriber, error) {
 		r := &relay{url: databaseURL, outbox: box}
-		return reconnect.Subscriber("forward the outbox", r.run)
+		return reconnect.Subscriber("forward the outbox", r.run), r.refuseSynchronousReplication(ctx)
 	}
 }
 
@@ -55,8 +55,9 @@ func (r *relay) run(ctx context.Context, _ string, out chan<- *message.Message) 
 // sweep forwards the rows that the stream has missed, and those that are due again, until something fails.
 func (r *relay) sweep(ctx context.Context, out chan<- *message.Message) error {
 	for ctx.Err() == nil {
-		streamedSince := time.UnixMicro(max(r.slotMade.Load(), time.Now().Add(-grace).UnixMicro()))
-		size, err := r.outbox.Send(out, outbox.Due(`created_at < $2 OR next_attempt_at > created_at`, streamedSince))
+		size, err := r.outbox.Send(out, outbox.Due(
+			`created_at < greatest($2, now() - make_interval(secs => $3)) OR next_attempt_at > created_at`,
+			time.UnixMicro(r.slotMade.Load()), grace.Seconds()))
 		if err != nil {
 			return err
 		}
@@ -69,7 +70,7 @@ func (r *relay) sweep(ctx context.Context, out chan<- *message.Message) error {
 
 // stream runs until something fails. Of several replicas one holds the slot, and the others fail here and try again.
 func (r *relay) stream(ctx context.Context, out chan<- *message.Message) error {
-	conn, err := r.open(ctx)
+	conn, table, err := r.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (r *relay) stream(ctx context.Context, out chan<- *message.Message) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error {
 		defer close(changes)
-		return read(ctx, conn, changes, &confirmed)
+		return r.read(ctx, conn, decoder{table: table}, changes, &confirmed)
 	})
 	parts.Go(func() error { return r.forward(changes, out, &confirmed) })
 	return parts.Wait()

@@ -15,10 +15,15 @@ import (
 	"orderflow/shared/outbox"
 )
 
-func read(ctx context.Context, conn *pgconn.PgConn, changes chan<- change, confirmed *atomic.Uint64) error {
-	var log decoder
+func (r *relay) read(
+	ctx context.Context, conn *pgconn.PgConn, log decoder, changes chan<- change, confirmed *atomic.Uint64,
+) error {
 	for heard := time.Now(); time.Since(heard) < maxSilence; {
 		status := pglogrepl.StandbyStatusUpdate{WALWritePosition: pglogrepl.LSN(confirmed.Load()), ReplyRequested: true}
+		// The setting can change while we run, and our report would then release the commits that wait for a standby.
+		if err := r.refuseSynchronousReplication(ctx); err != nil {
+			return err
+		}
 		if err := pglogrepl.SendStandbyStatusUpdate(ctx, conn, status); err != nil {
 			return err
 		}
@@ -35,6 +40,8 @@ func read(ctx context.Context, conn *pgconn.PgConn, changes chan<- change, confi
 
 // decoder turns pgoutput messages into changes.
 type decoder struct {
+	// table is the OID of our outbox. A publication can hold other tables too.
+	table   uint32
 	columns []*pglogrepl.RelationMessageColumn
 }
 
@@ -75,11 +82,15 @@ func (d *decoder) decode(data []byte) (change, error) {
 	msg, err := pglogrepl.Parse(record.WALData)
 	switch msg := msg.(type) {
 	case *pglogrepl.RelationMessage:
-		d.columns = msg.Columns
+		if msg.RelationID == d.table {
+			d.columns = msg.Columns
+		}
 	case *pglogrepl.CommitMessage:
 		return change{upTo: msg.TransactionEndLSN}, nil
 	case *pglogrepl.InsertMessage:
-		return d.insert(msg.Tuple.Columns)
+		if msg.RelationID == d.table {
+			return d.insert(msg.Tuple.Columns)
+		}
 	}
 	return change{}, err
 }

@@ -4,37 +4,51 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"strings"
 	"time"
 
+	"orderflow/shared/outbox"
+
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// open makes the slot, and starts to stream from it.
-func (r *relay) open(ctx context.Context) (*pgconn.PgConn, error) {
+// open makes the slot, and starts to stream from it. table is the outbox's OID.
+func (r *relay) open(ctx context.Context) (_ *pgconn.PgConn, table uint32, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, maxSilence)
 	defer cancel()
-	slot, err := r.prepare(ctx)
+	from, err := r.prepare(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	config, err := connectionConfig(r.url)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	config.RuntimeParams["replication"] = "database"
 	config.RuntimeParams["wal_sender_timeout"] = "20s"
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	if err := r.start(ctx, conn, slot); err != nil {
-		return nil, errors.Join(err, conn.Close(ctx))
+	if err := r.start(ctx, conn, from); err != nil {
+		return nil, 0, errors.Join(err, conn.Close(ctx))
 	}
-	return conn, nil
+	return conn, from.table, nil
+}
+
+func (r *relay) refuseSynchronousReplication(ctx context.Context) error {
+	var standbys string
+	err := r.outbox.DB.QueryRowContext(ctx, `SELECT current_setting('synchronous_standby_names')`).Scan(&standbys)
+	if err == nil && strings.TrimSpace(standbys) != "" {
+		return fmt.Errorf("the cdc relay cannot be used with synchronous_standby_names = '%s'. PostgreSQL may count "+
+			"the relay as the standby, so that commits are not replicated, and the log shows a commit before a "+
+			"standby has it. Use --relay poll", standbys)
+	}
+	return err
 }
 
 // connectionConfig reads a URL as lib/pq does for the service's other connections. With no sslmode that
@@ -50,28 +64,36 @@ func connectionConfig(databaseURL string) (*pgconn.Config, error) {
 	return pgconn.ParseConfig(parsed.String())
 }
 
-// prepare makes sure of the publication, and returns the slot's name if it is free.
-func (r *relay) prepare(ctx context.Context) (slot string, _ error) {
-	var taken, published bool
-	err := r.outbox.DB.QueryRowContext(ctx, `
-		SELECT name, EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = name),
-			EXISTS (SELECT FROM pg_publication WHERE pubname = 'outbox')
-		FROM (SELECT 'outbox_' || oid FROM pg_database WHERE datname = current_database()) slot (name)`).
-		Scan(&slot, &taken, &published)
-	switch {
-	case err != nil:
-		return "", err
-	case taken:
-		return "", errors.New("another replica is reading it")
-	case !published:
-		_, err = r.outbox.DB.ExecContext(ctx, `CREATE PUBLICATION outbox FOR TABLE outbox WITH (publish = 'insert')`)
-	}
-	return slot, err
+// source is where one outbox is read from. Services that share a database, with a schema each, have one each.
+type source struct {
+	table             uint32
+	slot, publication string
 }
 
-func (r *relay) start(ctx context.Context, conn *pgconn.PgConn, slot string) error {
+// prepare makes sure of the publication, and that the slot is free.
+func (r *relay) prepare(ctx context.Context) (from source, _ error) {
+	var taken bool
+	err := r.outbox.DB.QueryRowContext(ctx, `
+		SELECT 'outbox'::regclass::oid, slot, EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = slot),
+			(SELECT coalesce(min(pubname), '') FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid
+			WHERE prrelid = 'outbox'::regclass AND pubname ~ '^outbox(_[0-9]+)?$')
+		FROM (SELECT `+outbox.SlotName+` AS slot) named`).Scan(&from.table, &from.slot, &taken, &from.publication)
+	switch {
+	case err != nil:
+		return from, err
+	case taken:
+		return from, errors.New("another replica is reading it")
+	case from.publication == "":
+		from.publication = fmt.Sprint("outbox_", from.table)
+		_, err = r.outbox.DB.ExecContext(ctx,
+			`CREATE PUBLICATION `+from.publication+` FOR TABLE outbox WITH (publish = 'insert')`)
+	}
+	return from, err
+}
+
+func (r *relay) start(ctx context.Context, conn *pgconn.PgConn, from source) error {
 	temporary := pglogrepl.CreateReplicationSlotOptions{Temporary: true, SnapshotAction: "NOEXPORT_SNAPSHOT"}
-	if _, err := pglogrepl.CreateReplicationSlot(ctx, conn, slot, "pgoutput", temporary); err != nil {
+	if _, err := pglogrepl.CreateReplicationSlot(ctx, conn, from.slot, "pgoutput", temporary); err != nil {
 		return err
 	}
 	var made time.Time
@@ -79,7 +101,7 @@ func (r *relay) start(ctx context.Context, conn *pgconn.PgConn, slot string) err
 		return err
 	}
 	r.slotMade.Store(made.UnixMicro())
-	return pglogrepl.StartReplication(ctx, conn, slot, 0, pglogrepl.StartReplicationOptions{
-		PluginArgs: []string{"proto_version '1'", "publication_names 'outbox'"},
+	return pglogrepl.StartReplication(ctx, conn, from.slot, 0, pglogrepl.StartReplicationOptions{
+		PluginArgs: []string{"proto_version '1'", "publication_names '" + from.publication + "'"},
 	})
 }

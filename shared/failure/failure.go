@@ -6,7 +6,10 @@ package failure
 
 import (
 	"errors"
+	"runtime/debug"
 	"time"
+
+	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
 )
 
 // Kind is the class of a failure.
@@ -50,4 +53,11 @@ func KindOf(err error) Kind {
 func Wait(err error) time.Duration {
 	m, _ := errors.AsType[marked](err)
 	return m.wait
+}
+
+// Recover turns a panic into an error. Defer it where a service's code runs outside the router's Recoverer.
+func Recover(err *error) {
+	if v := recover(); v != nil {
+		*err = middleware.RecoveredPanicError{V: v, Stacktrace: string(debug.Stack())}
+	}
 }

@@ -54,7 +54,7 @@ func Decode[T any](from io.Reader) (value T, _ error) {
 	case named:
 		return value, Refuse(http.StatusBadRequest, "%s", invalid).At(invalid.Field)
 	case err != nil:
-		return value, Refuse(http.StatusBadRequest, "the body is not one valid JSON value: %v", err)
+		return value, Refuse(http.StatusBadRequest, "the body is not valid JSON: %v", err)
 	}
 	return value, nil
 }

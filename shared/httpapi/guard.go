@@ -34,31 +34,42 @@ func (s *Server) refuseOtherSites(next echo.HandlerFunc) echo.HandlerFunc {
 // Admin is middleware for routes that change the shop or list its customers' data. The token comes
 // as a bearer token or, from a browser, as the password of basic authentication.
 func (s *Server) Admin(next echo.HandlerFunc) echo.HandlerFunc {
-	switch {
-	case s.config.AdminToken == "" && s.config.OnLoopback():
-		return next
-	case s.config.AdminToken == "":
-		return func(echo.Context) error {
-			return Refuse(http.StatusForbidden,
-				"this server listens beyond loopback, so this route is closed until --admin-token is set")
-		}
-	}
 	return func(c echo.Context) error {
-		_, token, basic := c.Request().BasicAuth()
-		if !basic {
-			_, token, _ = strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
-		}
-		if subtle.ConstantTimeCompare([]byte(token), []byte(s.config.AdminToken)) != 1 {
+		switch {
+		case s.IsAdmin(c):
+			return next(c)
+		case s.config.AdminToken != "":
 			const challenge = `Basic realm="orderflow: the admin token is the password"`
 			c.Response().Header().Set(echo.HeaderWWWAuthenticate, challenge)
 			return Refuse(http.StatusUnauthorized, "send the admin token as Authorization: Bearer TOKEN")
+		case s.config.isSandbox():
+			return Refuse(http.StatusForbidden, "the local sandbox does not serve this route through a proxy")
 		}
-		return next(c)
+		return Refuse(http.StatusForbidden, "this route is closed until the server has an admin token (--admin-token)")
 	}
 }
 
-// OnLoopback says whether only this machine can reach the server.
-func (c Config) OnLoopback() bool {
+// proxyHeaders show that a request came from further away than its connection did.
+var proxyHeaders = []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via"}
+
+// IsAdmin says whether Admin would let the request through.
+func (s *Server) IsAdmin(c echo.Context) bool {
+	request := c.Request()
+	if s.config.AdminToken == "" {
+		return s.config.isSandbox() &&
+			!slices.ContainsFunc(proxyHeaders, func(name string) bool { return request.Header.Values(name) != nil })
+	}
+	_, token, basic := request.BasicAuth()
+	if !basic {
+		_, token, _ = strings.Cut(request.Header.Get(echo.HeaderAuthorization), " ")
+	}
+	return subtle.ConstantTimeCompare([]byte(token), []byte(s.config.AdminToken)) == 1
+}
+
+// HasAdmins says whether any request can reach the routes marked Admin.
+func (c Config) HasAdmins() bool { return c.AdminToken != "" || c.isSandbox() }
+
+func (c Config) isSandbox() bool {
 	host, _, _ := net.SplitHostPort(c.Listen)
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
+	return c.Sandbox && (host == "localhost" || net.ParseIP(host).IsLoopback())
 }

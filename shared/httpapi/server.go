@@ -3,6 +3,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,11 +26,15 @@ const (
 
 // Config says where a server listens and who may call it.
 type Config struct {
+	// Listen is a free port on loopback by default.
 	Listen string
 	// AllowedHosts are the names, other than localhost and IP addresses, by which it is reached.
 	AllowedHosts []string
-	// AdminToken guards the routes marked Admin. Without one they are open on loopback, and closed beyond it.
+	// AdminToken guards the routes marked Admin. Without one they are closed, even on loopback, where a proxy on
+	// the same host may be passing on requests from anywhere.
 	AdminToken string
+	// Sandbox opens those routes with no token, to requests that come straight to a loopback address.
+	Sandbox bool
 }
 
 // Server is an Echo server.
@@ -40,6 +45,7 @@ type Server struct {
 
 // New returns a Server with no routes.
 func New(config Config) *Server {
+	config.Listen = cmp.Or(config.Listen, "127.0.0.1:0")
 	s := &Server{Echo: echo.New(), config: config}
 	s.HTTPErrorHandler = answerProblem
 	s.Use(s.refuseOtherSites, shed(), middleware.RecoverWithConfig(middleware.RecoverConfig{

@@ -21,8 +21,9 @@ func answer(server *httpapi.Server, host string, header http.Header) *httptest.R
 }
 
 func TestGuards(t *testing.T) {
-	loopback := httpapi.Config{Listen: "127.0.0.1:1"}
-	exposed := httpapi.Config{Listen: ":1", AllowedHosts: []string{" ORDERS"}}
+	deployed := httpapi.Config{Listen: "127.0.0.1:1"}
+	loopback := httpapi.Config{Listen: "127.0.0.1:1", Sandbox: true}
+	exposed := httpapi.Config{Listen: ":1", AllowedHosts: []string{" ORDERS"}, Sandbox: true}
 	guarded := exposed
 	guarded.AdminToken = "secret"
 	from := func(origin string) http.Header { return http.Header{"Origin": {origin}} }
@@ -33,6 +34,10 @@ func TestGuards(t *testing.T) {
 		want   int
 	}{
 		"loopback":                {loopback, "127.0.0.1:1", nil, 204},
+		"no token, on loopback":   {deployed, "127.0.0.1:1", nil, 403},
+		"Forwarded":               {loopback, "127.0.0.1:1", http.Header{"Forwarded": {"for=192.0.2.1"}}, 403},
+		"X-Forwarded-For":         {loopback, "127.0.0.1:1", http.Header{"X-Forwarded-For": {""}}, 403},
+		"X-Real-IP":               {loopback, "127.0.0.1:1", http.Header{"X-Real-Ip": {"192.0.2.1"}}, 403},
 		"its own page":            {loopback, "localhost:1", from("http://localhost:1"), 204},
 		"another site":            {loopback, "localhost:1", from("https://other.example"), 403},
 		"another port":            {loopback, "localhost:1", from("http://localhost:2"), 403},

@@ -1,4 +1,4 @@
-// Package inbox remembers which events each handler has seen, in the handler's own transaction.
+// Package inbox remembers which events a service has handled, in the handler's own transaction.
 // If the handler fails, the memory is rolled back with its work, and the redelivery is handled.
 package inbox
 
@@ -24,10 +24,9 @@ var Schema = postgres.Schema{Owner: "inbox", Files: migrations}
 // AnySource is the source of the rows that were stored before the inbox recorded one.
 const AnySource = "(not recorded)"
 
-// Key names one event at one handler. It is the UUID of the message that the Deduplicator is given.
-func Key(handler string, event events.Head) string {
-	return event.ID + "\n" + handler + "\n" + event.Source
-}
+// Key names one event. It is the UUID of the message that the Deduplicator is given. The handler's name is no
+// part of it, so renaming a handler changes nothing.
+func Key(event events.Head) string { return event.ID + "\n" + event.Source }
 
 // Claim records the keys of all of a transaction's messages in one statement, and returns Watermill's
 // Deduplicator, which lets each key that was new through once. The statement waits for any other
@@ -46,19 +45,14 @@ func Claim(ctx context.Context, tx postgres.Querier, keys []string) (message.Han
 	}
 	claimed, err := postgres.All(ctx, tx, postgres.Column[string], `
 		WITH keys AS (
-			SELECT split_part(key, E'\n', 1) AS id, split_part(key, E'\n', 2) AS handler,
-				split_part(key, E'\n', 3) AS source
-			FROM unnest($1::text[]) AS key),
+			SELECT split_part(key, E'\n', 1) AS id, split_part(key, E'\n', 2) AS source FROM unnest($1::text[]) AS key),
 		claimed AS (
-			INSERT INTO inbox (event_id, handler, source, duplicates)
-			SELECT id, handler, coalesce((
-					SELECT source FROM inbox
-					WHERE (event_id, handler, source) = (keys.id, keys.handler, '`+AnySource+`')), source),
+			INSERT INTO inbox (event_id, source, duplicates)
+			SELECT id, coalesce((SELECT source FROM inbox WHERE (event_id, source) = (keys.id, '`+AnySource+`')), source),
 				count(*) - 1
-			FROM keys GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
-			ON CONFLICT (event_id, handler, source)
-			DO UPDATE SET duplicates = inbox.duplicates + excluded.duplicates + 1
-			RETURNING concat_ws(E'\n', event_id, handler, source) AS key, xmax = 0 AS inserted)
+			FROM keys GROUP BY 1, 2 ORDER BY 1, 2
+			ON CONFLICT (event_id, source) DO UPDATE SET duplicates = inbox.duplicates + excluded.duplicates + 1
+			RETURNING event_id || E'\n' || source AS key, xmax = 0 AS inserted)
 		SELECT key FROM claimed WHERE inserted`, pq.StringArray(keys))
 	for _, key := range claimed {
 		first[key] = true
@@ -78,8 +72,5 @@ func (c claims) IsDuplicate(_ context.Context, key string) (bool, error) {
 
 // Prune deletes up to limit rows older than retention, and returns how many.
 func Prune(ctx context.Context, db postgres.Querier, retention time.Duration, limit int) (int64, error) {
-	return postgres.Changed(db.ExecContext(ctx, `
-		DELETE FROM inbox WHERE ctid = ANY (ARRAY(
-			SELECT ctid FROM inbox WHERE handled_at < now() - make_interval(secs => $1)
-			ORDER BY handled_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, retention.Seconds(), limit))
+	return postgres.Prune(ctx, db, "inbox", "handled_at", retention, limit)
 }

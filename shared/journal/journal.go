@@ -73,8 +73,5 @@ func Read(ctx context.Context, db postgres.Querier, subject string) ([]Entry, er
 
 // Prune deletes up to limit entries older than retention, and returns how many.
 func Prune(ctx context.Context, db postgres.Querier, retention time.Duration, limit int) (int64, error) {
-	return postgres.Changed(db.ExecContext(ctx, `
-		DELETE FROM journal WHERE ctid = ANY (ARRAY(
-			SELECT ctid FROM journal WHERE at < now() - make_interval(secs => $1)
-			ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, retention.Seconds(), limit))
+	return postgres.Prune(ctx, db, "journal", "at", retention, limit)
 }

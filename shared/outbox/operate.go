@@ -33,7 +33,8 @@ func ReadBacklog(ctx context.Context, db postgres.Querier) (Backlog, error) {
 }
 
 // Revive is the SQL that gives dead letters a fresh set of attempts. Further conditions may follow it.
-const Revive = `UPDATE outbox SET dead_at = NULL, attempts = 0, next_attempt_at = now() WHERE dead_at IS NOT NULL `
+const Revive = `
+	UPDATE outbox SET dead_at = NULL, attempts = 0, backoff_step = 0, next_attempt_at = now() WHERE dead_at IS NOT NULL `
 
 // Replay revives the dead letter seq, or all of them if seq is 0.
 func Replay(ctx context.Context, db postgres.Querier, seq int64) (int64, error) {
@@ -49,12 +50,15 @@ func Discard(ctx context.Context, db postgres.Querier, seq int64) (bool, error) 
 
 const sendAgain = `
 	UPDATE outbox SET first_published_at = coalesce(first_published_at, published_at),
-		published_at = NULL, next_attempt_at = now() `
+		published_at = NULL, backoff_step = 0, next_attempt_at = now() `
 
-// Republish makes every row that was published since a time pending again.
+// Republish makes every row that was published since a time pending again. The rows' times are by the database's
+// clock, so if that is behind the caller's, it goes back further by as much.
 func Republish(ctx context.Context, db postgres.Querier, since time.Time) (int64, error) {
 	defer Notify(ctx, db)
-	return postgres.Changed(db.ExecContext(ctx, sendAgain+`WHERE published_at >= $1`, since))
+	return postgres.Changed(db.ExecContext(ctx,
+		sendAgain+`WHERE published_at >= least($1, now() - make_interval(secs => $2))`,
+		since, time.Since(since).Seconds()))
 }
 
 // Redeliver publishes a subject's events again, as a crash between confirm and mark would: the one
@@ -68,8 +72,5 @@ func Redeliver(ctx context.Context, db postgres.Querier, aggregate, eventID stri
 
 // Prune deletes up to limit rows that were published longer than retention ago, and returns how many.
 func Prune(ctx context.Context, db postgres.Querier, retention time.Duration, limit int) (int64, error) {
-	return postgres.Changed(db.ExecContext(ctx, `
-		DELETE FROM outbox WHERE seq = ANY (ARRAY(
-			SELECT seq FROM outbox WHERE published_at < now() - make_interval(secs => $1)
-			ORDER BY published_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, retention.Seconds(), limit))
+	return postgres.Prune(ctx, db, "outbox", "published_at", retention, limit)
 }

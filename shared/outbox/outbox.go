@@ -84,7 +84,6 @@ func encode(envelope events.Envelope[events.Event]) ([]byte, error) {
 func Forward(ctx context.Context, rows message.Subscriber, to message.Publisher, logger watermill.LoggerAdapter) error {
 	f, err := forwarder.NewForwarder(rows, to, logger, forwarder.Config{
 		ForwarderTopic: forwarderTopic,
-		Marshaler:      parcels{},
 		Middlewares:    []message.HandlerMiddleware{reportToRow},
 	})
 	if err != nil {

@@ -65,28 +65,32 @@ func (o *Outbox) Park(envelope events.Head, body []byte, cause error) error {
 
 func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
 	f := Failure{Err: cause}
-	var failures int
+	kind := failure.KindOf(cause)
+	// The backoff starts again when an outage begins or ends: how long one lasted says nothing about the next error.
+	var step int
 	err := tx.QueryRow(`
-		SELECT event_id, aggregate, type, attempts, failures + 1, dead_at IS NOT NULL
-		FROM outbox WHERE seq = $1 FOR UPDATE`, seq).
-		Scan(&f.EventID, &f.Aggregate, &f.Type, &f.Attempts, &failures, &f.Dead)
+		SELECT event_id, aggregate, type, attempts, dead_at IS NOT NULL,
+			CASE WHEN in_outage = $2 THEN backoff_step ELSE 0 END + 1
+		FROM outbox WHERE seq = $1 FOR UPDATE`, seq, kind == failure.Outage).
+		Scan(&f.EventID, &f.Aggregate, &f.Type, &f.Attempts, &f.Dead, &step)
 	if err != nil {
 		return err
 	}
-	switch kind := failure.KindOf(cause); kind {
+	switch kind {
 	case failure.Outage:
-		f.RetryIn = o.Retry.delay(failures, maxOutageDelay)
+		f.RetryIn = o.Retry.delay(step, maxOutageDelay)
 	case failure.Later:
-		f.RetryIn = max(o.Retry.delay(failures, maxDelay), min(failure.Wait(cause), maxAskedDelay))
+		f.RetryIn = max(o.Retry.delay(step, maxDelay), min(failure.Wait(cause), maxAskedDelay))
 	default:
 		f.Attempts++
-		f.RetryIn = o.Retry.delay(f.Attempts, maxDelay)
+		f.RetryIn = o.Retry.delay(min(step, f.Attempts), maxDelay)
 		f.Dead = kind == failure.Permanent || f.Attempts >= MaxAttempts
 	}
 	_, err = tx.Exec(`
-		UPDATE outbox SET attempts = $2, failures = $3, last_error = $4,
-			next_attempt_at = clock_timestamp() + make_interval(secs => $5), dead_at = CASE WHEN $6 THEN now() END
-		WHERE seq = $1`, seq, f.Attempts, failures, postgres.Storable(cause.Error()), f.RetryIn.Seconds(), f.Dead)
+		UPDATE outbox SET attempts = $2, failures = failures + 1, backoff_step = $3, in_outage = $4, last_error = $5,
+			next_attempt_at = clock_timestamp() + make_interval(secs => $6), dead_at = CASE WHEN $7 THEN now() END
+		WHERE seq = $1`,
+		seq, f.Attempts, step, kind == failure.Outage, postgres.Storable(cause.Error()), f.RetryIn.Seconds(), f.Dead)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/ThreeDotsLabs/watermill/components/forwarder"
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/lib/pq"
 
@@ -68,7 +69,8 @@ type rowKey struct{}
 
 // handOver gives all rows to the forwarder at once, so that their confirms overlap, and waits for them.
 func (o *Outbox) handOver(rows []Row, out chan<- *message.Message) {
-	messages := make([]*message.Message, len(rows))
+	toForwarder := &handing{out: out}
+	enveloping := forwarder.NewPublisher(toForwarder, forwarder.PublisherConfig{ForwarderTopic: forwarderTopic})
 	for i := range rows {
 		row := &rows[i]
 		row.err = errors.New("the publisher gave no answer") // stands if it panics
@@ -76,14 +78,32 @@ func (o *Outbox) handOver(rows []Row, out chan<- *message.Message) {
 		if row.Received && (o.Moved == nil || !o.Moved(row.Type)) {
 			topic = o.Queue
 		}
-		ctx := context.WithValue(context.Background(), rowKey{}, row)
-		messages[i] = message.NewMessageWithContext(ctx, row.EventID, pack(topic, row))
-		out <- messages[i]
+		msg := message.NewMessageWithContext(context.WithValue(context.Background(), rowKey{}, row), row.EventID, row.Body)
+		msg.Metadata[SubjectKey] = row.Subject
+		if err := enveloping.Publish(topic, msg); err != nil {
+			row.err = failure.AsPermanent(err)
+		}
 	}
-	for _, msg := range messages {
+	for _, msg := range toForwarder.handed {
 		reconnect.Acked(msg)
 	}
 }
+
+// handing is a publisher whose destination is the forwarder's input.
+type handing struct {
+	out    chan<- *message.Message
+	handed []*message.Message
+}
+
+func (h *handing) Publish(_ string, messages ...*message.Message) error {
+	for _, msg := range messages {
+		h.out <- msg
+	}
+	h.handed = append(h.handed, messages...)
+	return nil
+}
+
+func (*handing) Close() error { return nil }
 
 // reportToRow takes the publisher's error back to Send, which a bare Nack cannot do.
 func reportToRow(forward message.HandlerFunc) message.HandlerFunc {

@@ -36,6 +36,10 @@ func Own(ctx context.Context, db postgres.Querier, service string) error {
 // BodyColumn is the SQL for a row's message, as bytes.
 const BodyColumn = `coalesce(received, convert_to(payload::text, 'UTF8'))`
 
+// SlotName is the SQL for the name of the replication slot from which package cdc reads this outbox.
+const SlotName = `(SELECT concat_ws('_', 'outbox', oid, 'outbox'::regclass::oid)
+	FROM pg_database WHERE datname = current_database())`
+
 // CatchUp moves the outbox's sequence past its rows. A restore, or a switch to a logical replica, can
 // leave it behind them, and then no event can be written.
 func CatchUp(ctx context.Context, db postgres.Querier) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/lib/pq"
 
 	"orderflow/shared/failure"
+	"orderflow/shared/poison"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
 )
@@ -29,8 +30,9 @@ func (t *Transport) readAll(ctx context.Context, queue string, out chan<- *messa
 }
 
 type leased struct {
-	id   int64
-	body []byte
+	id    int64
+	first bool
+	body  []byte
 }
 
 func (p *producer) read(ctx context.Context, name, queue string, out chan<- *message.Message) {
@@ -56,6 +58,9 @@ func (p *producer) read(ctx context.Context, name, queue string, out chan<- *mes
 		inFlight.Add(int64(len(batch)))
 		for _, row := range batch {
 			msg := message.NewMessage("", row.body)
+			if row.first {
+				poison.MarkFirstDelivery(msg)
+			}
 			out <- msg
 			handling.Go(func() {
 				if reconnect.Acked(msg) {
@@ -73,10 +78,11 @@ func (p *producer) read(ctx context.Context, name, queue string, out chan<- *mes
 }
 
 func (p *producer) lease(queue string, limit int64) ([]leased, error) {
-	return postgres.All(context.Background(), p.db, func(l *leased) []any { return []any{&l.id, &l.body} }, `
-		UPDATE deliveries SET leased_until = now() + make_interval(secs => $3)
+	fields := func(l *leased) []any { return []any{&l.id, &l.first, &l.body} }
+	return postgres.All(context.Background(), p.db, fields, `
+		UPDATE deliveries SET leased_until = now() + make_interval(secs => $3), leases = leases + 1
 		WHERE id = ANY (ARRAY(
 			SELECT id FROM deliveries WHERE queue = $1 AND leased_until <= now()
 			ORDER BY leased_until LIMIT $2 FOR UPDATE SKIP LOCKED))
-		RETURNING id, body`, queue, limit, lease.Seconds())
+		RETURNING id, leases = 1, body`, queue, limit, lease.Seconds())
 }

@@ -14,9 +14,10 @@ import (
 
 type connector struct {
 	*pq.Connector
-	settings string
-	prepares bool
-	dialer   deadlineDialer
+	// settings is run on each new connection, and txSettings at the start of each transaction.
+	settings, txSettings string
+	prepares             bool
+	dialer               deadlineDialer
 	// schemaChanges counts the prepared statements that were found stale.
 	schemaChanges atomic.Int64
 }
@@ -71,6 +72,11 @@ func (c *conn) Ping(ctx context.Context) error { return marked(c.pqConn.Ping(ctx
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
 	begun, err := c.pqConn.BeginTx(ctx, options)
+	if err == nil && c.pool.txSettings != "" {
+		if _, err = c.ExecContext(ctx, c.pool.txSettings, nil); err != nil {
+			_ = begun.Rollback() // the connection has most likely gone
+		}
+	}
 	return tx{begun}, marked(err)
 }
 

@@ -26,6 +26,7 @@ var aboutTheServer = []string{
 	"serialization_failure", "deadlock_detected", "lock_not_available",
 	"insufficient_resources", "disk_full", "out_of_memory", "too_many_connections",
 	"admin_shutdown", "crash_shutdown", "cannot_connect_now", "database_dropped", "system_error", "io_error",
+	"idle_session_timeout",
 }
 
 // marked marks the outages among the driver's errors.
@@ -35,10 +36,17 @@ func marked(err error) error {
 	}
 	_, network := errors.AsType[net.Error](err)
 	broken := errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
-	if network || broken || Is(err, aboutTheServer...) {
+	if network || broken || Is(err, aboutTheServer...) || fromPooler(err) {
 		return failure.AsOutage(err)
 	}
 	return err
+}
+
+// fromPooler recognises PgBouncer's own errors, such as "no more connections allowed". They all have the code of a
+// protocol violation. PostgreSQL uses that for a malformed statement, but then names the routine that found it.
+func fromPooler(err error) bool {
+	refusal, ok := errors.AsType[*pq.Error](err)
+	return ok && refusal.Code.Name() == "protocol_violation" && refusal.Routine == ""
 }
 
 // Is says whether the server answered with one of the named conditions, such as "unique_violation".

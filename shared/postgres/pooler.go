@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -18,17 +19,19 @@ func RefusePooler(ctx context.Context, db *sql.DB) error {
 		defer conn.Close()
 		held[i] = conn
 	}
+	// A pooler that reuses its latest session gives both connections the same one. A pooler that takes its sessions
+	// in turn changes a connection's session between two questions in a row.
 	var sessions [2]int
-	for turn := range 6 {
+	for _, asking := range []int{0, 0, 1, 1, 0, 1, 0, 0, 0, 1, 1, 1} {
 		var session int
-		if err := held[turn%2].QueryRowContext(ctx, `SELECT pg_backend_pid()`).Scan(&session); err != nil {
+		if err := held[asking].QueryRowContext(ctx, `SELECT pg_backend_pid()`).Scan(&session); err != nil {
 			return err
 		}
-		if session == sessions[1-turn%2] || (turn >= 2 && session != sessions[turn%2]) {
+		if session == sessions[1-asking] || session != cmp.Or(sessions[asking], session) {
 			return errors.New("the database is behind a pooler in transaction or statement mode: " +
 				"use session mode, or connect directly")
 		}
-		sessions[turn%2] = session
+		sessions[asking] = session
 	}
 	return nil
 }

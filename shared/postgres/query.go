@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json/v2"
+	"fmt"
 	"strings"
+	"time"
 
 	"orderflow/shared/events"
 
@@ -44,6 +46,15 @@ func All[T any](ctx context.Context, db Querier, fields func(*T) []any, query st
 		all = append(all, row)
 	}
 	return all, rows.Err()
+}
+
+// Prune deletes up to limit rows whose time column is older than retention, and returns how many. It skips locked
+// rows, so replicas can prune together.
+func Prune(ctx context.Context, db Querier, table, column string, retention time.Duration, limit int) (int64, error) {
+	return Changed(db.ExecContext(ctx, fmt.Sprintf(`
+		DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(
+			SELECT ctid FROM %[1]s WHERE %[2]s < now() - make_interval(secs => $1)
+			ORDER BY %[2]s LIMIT $2 FOR UPDATE SKIP LOCKED))`, table, column), retention.Seconds(), limit))
 }
 
 // Column is the fields argument of All for a query of one column.

@@ -55,8 +55,8 @@ type Config struct {
 
 	// Role is RoleAll by default.
 	Role Role
-	// Relay reads the outbox for the forwarder. The default is (*outbox.Outbox).Poll.
-	Relay func(*outbox.Outbox) message.Subscriber
+	// Relay returns the subscriber that reads the outbox for the forwarder. The default is the outbox's Poll.
+	Relay func(context.Context, *outbox.Outbox) (message.Subscriber, error)
 	// RetryBase is the first retry's delay. The default is a second.
 	RetryBase time.Duration
 	// Retention is how long published and handled rows are kept. The default is a week.
@@ -73,7 +73,7 @@ func (c Config) withDefaults() Config {
 	c.Retention = cmp.Or(c.Retention, 7*24*time.Hour)
 	c.GroupSize = cmp.Or(c.GroupSize, postgres.MaxGroup)
 	if c.Relay == nil {
-		c.Relay = (*outbox.Outbox).Poll
+		c.Relay = func(_ context.Context, box *outbox.Outbox) (message.Subscriber, error) { return box.Poll(), nil }
 	}
 	return c
 }

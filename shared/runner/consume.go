@@ -11,6 +11,8 @@ import (
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
 	"orderflow/shared/inbox"
+	"orderflow/shared/outbox"
+	"orderflow/shared/poison"
 	"orderflow/shared/service"
 )
 
@@ -21,10 +23,12 @@ func (p *process) consume(ctx context.Context, subscriber message.Subscriber, lo
 		return err
 	}
 	router.AddMiddleware(
+		p.countInFlight,
+		poison.Middleware(ctx, p.outbox.DB, p.park), // a message that keeps killing the process is a dead letter
 		p.retryLater(ctx),    // a failure becomes an outbox row: a retry or a dead letter
 		middleware.Recoverer, // a panic is a failure
 	)
-	router.AddConsumerHandler(p.service.Name, p.outbox.Queue, subscriber, p.handle)
+	router.AddConsumerHandler(p.service.Name, p.outbox.Queue, p.resubscribing(subscriber), p.handle)
 	return router.Run(ctx)
 }
 
@@ -34,7 +38,7 @@ func (p *process) handle(msg *message.Message) (err error) {
 	if err != nil {
 		return failure.AsPermanent(err)
 	}
-	msg.UUID = inbox.Key(handler.Name, head)
+	msg.UUID, msg.Metadata[outbox.SubjectKey] = inbox.Key(head), head.Subject
 	defer p.inHand.hold(head.ID)()
 	ctx, end := p.observer.Handling(msg.Context(), handler, head)
 	defer func() { end(err) }()

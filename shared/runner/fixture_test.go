@@ -4,7 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json/v2"
+	"io"
 	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -21,8 +26,31 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	slog.SetDefault(slog.New(slog.DiscardHandler))
+	if os.Getenv(mortalVariable) != "" {
+		runMortal()
+	}
+	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
 	testbed.Main(m)
+}
+
+// logged is all that the package's services have logged.
+var logged log
+
+type log struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *log) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *log) has(text string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.Contains(l.text.String(), text)
 }
 
 type ping struct{ Name, Padding string }
@@ -47,7 +75,9 @@ type pair struct {
 	amqpURL, listen  string
 	store            chan service.Store
 	retention        time.Duration
-	channel          *amqp.Channel
+	// configure, if set, changes a service's configuration before it runs.
+	configure func(*runner.Config)
+	channel   *amqp.Channel
 }
 
 // newPair starts neither service. after, if set, runs in the handler after its write.
@@ -92,9 +122,11 @@ func (p *pair) run(i int, role runner.Role) (stop func()) {
 		HTTP: httpapi.Config{Listen: p.listen}, DatabaseURL: p.urls[i], Role: role,
 		Topology: p.topology, Transport: transport, RetryBase: 2 * time.Millisecond, Retention: p.retention,
 	}
-	return testbed.Background(p, func(ctx context.Context) error {
-		return runner.Run(ctx, p.topology.Services[i], config)
-	})
+	if p.configure != nil {
+		p.configure(&config)
+	}
+	svc := p.topology.Services[i]
+	return testbed.Background(p, func(ctx context.Context) error { return runner.Run(ctx, svc, config) })
 }
 
 func (p *pair) startSender() service.Store {
@@ -106,6 +138,20 @@ func (p *pair) startReceiver() (stop func()) {
 	stop = p.run(1, runner.RoleAll)
 	testbed.Eventually(p, "the receiver consumes", func() bool { return p.queueState().Consumers > 0 })
 	return stop
+}
+
+// handleWith replaces the receiver's handler.
+func (p *pair) handleWith(handler service.Handler) { p.topology.Services[1].Handlers[0] = handler }
+
+// readyz returns the status and the body of the probe at p.listen, or 0 if nothing answers.
+func (p *pair) readyz() (int, string) {
+	response, err := http.Get("http://" + p.listen + "/readyz")
+	if err != nil {
+		return 0, ""
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(body)
 }
 
 func (p *pair) queue() string { return p.topology.Queue("receiver") }

@@ -12,9 +12,9 @@ import (
 func (p *process) server() *httpapi.Server {
 	server := httpapi.New(p.HTTP)
 	server.Use(telemetry.HTTP, p.afterMigration)
-	server.Probes(p.readyz, p.observer.Metrics())
+	server.Probes(func(c echo.Context) error { return p.readyz(c, server.IsAdmin(c)) }, p.observer.Metrics())
 	if p.Role != RoleForwarder && p.service.Routes != nil {
-		p.service.Routes(server, p.store)
+		p.service.Routes(server, p.requests)
 	}
 	return server
 }

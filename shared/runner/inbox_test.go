@@ -190,8 +190,7 @@ func TestPruningSparesWhatIsPendingOrDead(t *testing.T) {
 		INSERT INTO outbox (event_id, aggregate, type, payload, published_at)
 		SELECT n, '', 'x', '{}', '2000-01-01' FROM generate_series(1, 2500) n;
 
-		INSERT INTO inbox (event_id, handler, handled_at)
-		VALUES ('old', 'count', '2000-01-01'), ('young', 'count', '3000-01-01')`)
+		INSERT INTO inbox (event_id, handled_at) VALUES ('old', '2000-01-01'), ('young', '3000-01-01')`)
 	p.startReceiver()
 	testbed.Until(t, p.receiver, `
 		SELECT (SELECT array_agg(event_id ORDER BY event_id) FROM outbox) = '{dead,waiting}'

@@ -3,6 +3,7 @@ package runner_test
 import (
 	"context"
 	"io/fs"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -32,20 +33,38 @@ func TestReplicasMigrateTogether(t *testing.T) {
 	require.Equal(t, 3, testbed.Value[int](t, db, `SELECT count(*) FROM products`))
 }
 
+// released is a schema as far as a release had it.
+func released(t *testing.T, schema postgres.Schema, names ...string) postgres.Schema {
+	files := fstest.MapFS{}
+	for _, name := range names {
+		text, err := fs.ReadFile(schema.Files, "migrations/"+name)
+		require.NoError(t, err)
+		files["migrations/"+name] = &fstest.MapFile{Data: text}
+	}
+	return postgres.Schema{Owner: schema.Owner, Files: files}
+}
+
+// The second release had an inbox row for each name that a handler had had.
+func TestInboxOfFormat2IsMerged(t *testing.T) {
+	p := newPair(t, nil)
+	p.urls[1], p.receiver = testbed.Database(t, released(t, inbox.Schema, "001_inbox.sql", "002_source.sql"))
+	testbed.Exec(t, p.receiver, `
+		INSERT INTO inbox (event_id, handler, source, duplicates, handled_at) VALUES
+			('1', 'first', 'test', 1, now() - interval '1 min'), ('1', 'second', 'test', 2, now()),
+			('1', 'first', 'elsewhere', 0, now()), ('2', 'first', 'test', 5, now())`)
+	p.startReceiver()
+	p.publish(envelope("1", "seen"), nil)
+	testbed.Until(t, p.receiver, `
+		SELECT string_agg(concat(event_id, source, duplicates), ' ' ORDER BY event_id, source)
+			= '1elsewhere0 1test4 2test5' AND min(handled_at) = max(handled_at) FROM inbox`)
+	require.Zero(t, p.count(p.receiver, `effects`))
+}
+
 // What the first release stored: inbox rows with no source, and a delivery of the postgres transport.
 func TestTablesOfFormat1OpenWhole(t *testing.T) {
 	p := newPair(t, nil)
-	released := func(schema postgres.Schema, names ...string) postgres.Schema {
-		files := fstest.MapFS{}
-		for _, name := range names {
-			text, err := fs.ReadFile(schema.Files, "migrations/"+name)
-			require.NoError(t, err)
-			files["migrations/"+name] = &fstest.MapFile{Data: text}
-		}
-		return postgres.Schema{Owner: schema.Owner, Files: files}
-	}
 	p.urls[1], p.receiver = testbed.Database(t,
-		released(outbox.Schema, "001_outbox.sql", "002_owner.sql"), released(inbox.Schema, "001_inbox.sql"))
+		released(t, outbox.Schema, "001_outbox.sql", "002_owner.sql"), released(t, inbox.Schema, "001_inbox.sql"))
 	testbed.Exec(t, p.receiver, `INSERT INTO inbox (event_id, handler) VALUES ('seen', 'count')`)
 	testbed.Exec(t, p.receiver, `
 		WITH sent AS (
@@ -85,6 +104,13 @@ func TestMistakesInADeclarationAreRefusedAtStart(t *testing.T) {
 		svc.Name = "s"
 		topology := service.Topology{Exchange: "x", Services: []service.Service{svc}}
 		require.ErrorContains(t, runner.Run(t.Context(), svc, runner.Config{Topology: topology}), want)
+	}
+	for want, topology := range map[string]service.Topology{
+		"RabbitMQ reserves": {Exchange: "amq.x", Services: []service.Service{{Name: "s"}}},
+		"longer than 240":   {Exchange: strings.Repeat("x", 99), Services: []service.Service{{Name: strings.Repeat("é", 99)}}},
+		"printable":         {Exchange: "x", Services: []service.Service{{Name: "s"}, {Name: "a\x00"}}},
+	} {
+		require.ErrorContains(t, runner.Run(t.Context(), topology.Services[0], runner.Config{Topology: topology}), want)
 	}
 	require.ErrorContains(t, runner.Run(t.Context(), service.Service{Name: "s"}, runner.Config{}), "does not list")
 }

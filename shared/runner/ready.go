@@ -8,10 +8,12 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/labstack/echo/v4"
 	"github.com/lib/pq"
 
@@ -30,12 +32,31 @@ type Readiness struct {
 	Trouble string `json:"trouble,omitempty"`
 	// InHand lists those of the events that were asked about which a handler is working on.
 	InHand []string `json:"in_hand,omitempty"`
+	// FailedJobs lists the jobs whose last run failed.
+	FailedJobs []FailedJob `json:"failed_jobs,omitempty"`
+	// PID tells a supervisor that its own process answered, and not another that has taken the port.
+	PID int `json:"pid"`
 }
 
-// Probe asks the /readyz of the process at baseURL. If that is not ready, it returns its answer and an error.
-func Probe(ctx context.Context, baseURL string, eventIDs ...string) (Readiness, error) {
+// FailedJob has its Error only for a caller with the admin token, since an error may quote anything.
+type FailedJob struct {
+	Name  string `json:"name"`
+	Error string `json:"error,omitempty"`
+}
+
+// Answer sends the Readiness as the answer of /readyz.
+func (r Readiness) Answer(c echo.Context) error {
+	r.PID = os.Getpid()
+	if !r.Ready {
+		return c.JSON(http.StatusServiceUnavailable, r)
+	}
+	return c.JSON(http.StatusOK, r)
+}
+
+// Probe asks a process's /readyz. If that is not ready, it returns its answer and an error.
+func Probe(ctx context.Context, process httpapi.Client, eventIDs ...string) (Readiness, error) {
 	request := httpapi.Request{Method: http.MethodGet, Path: "/readyz?" + url.Values{"event": eventIDs}.Encode()}
-	state, err := httpapi.Call[Readiness](ctx, httpapi.Client{URL: baseURL}, request)
+	state, err := httpapi.Call[Readiness](ctx, process, request)
 	if refusal, ok := errors.AsType[*httpapi.Problem](err); ok && json.Unmarshal(refusal.Body, &state) == nil {
 		refusal.Detail = cmp.Or(state.Trouble, refusal.Detail)
 	}
@@ -44,23 +65,36 @@ func Probe(ctx context.Context, baseURL string, eventIDs ...string) (Readiness, 
 
 // readyz answers 200 when the process can do its job. One that takes requests needs only its
 // database for that: a load balancer must keep sending them while the broker is down.
-func (p *process) readyz(c echo.Context) error {
+func (p *process) readyz(c echo.Context, admin bool) error {
 	state := Readiness{InFlight: p.inFlight.Load(), InHand: p.inHand.among(c.QueryParams()["event"])}
 	if p.migrated.Load() {
 		state.Database, state.Trouble = Writable(p.outbox.DB, "outbox", "inbox", "journal")
-		state.Connected = p.Transport.Connected()
+		consumes := p.Role != RoleForwarder && len(p.service.Handlers) > 0
+		state.Connected = p.Transport.Connected() && (p.subscribed.Load() || !consumes)
 		if transport, ok := p.Transport.(Tended); ok {
 			if trouble := transport.Trouble(); trouble != nil {
 				state.Trouble = cmp.Or(state.Trouble, trouble.Error())
 			}
 		}
 	}
+	for _, job := range p.jobs {
+		if failure := job.failure.Load(); failure != nil && admin {
+			state.FailedJobs = append(state.FailedJobs, FailedJob{job.Name, *failure})
+		} else if failure != nil {
+			state.FailedJobs = append(state.FailedJobs, FailedJob{Name: job.Name})
+		}
+	}
 	takesRequests := p.Role != RoleForwarder && len(p.service.Triggers) > 0
 	state.Ready = state.Database && (state.Connected || takesRequests)
-	if !state.Ready {
-		return c.JSON(http.StatusServiceUnavailable, state)
+	return state.Answer(c)
+}
+
+func (p *process) countInFlight(next message.HandlerFunc) message.HandlerFunc {
+	return func(msg *message.Message) ([]*message.Message, error) {
+		p.inFlight.Add(1)
+		defer p.inFlight.Add(-1)
+		return next(msg)
 	}
-	return c.JSON(http.StatusOK, state)
 }
 
 // Writable says whether a database answers within a probe's patience, and would let us write to the

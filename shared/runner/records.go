@@ -13,7 +13,7 @@ import (
 // records turns a group's outcomes into the events to publish and the entries for the journal.
 func (s *store) records(group []job) (emitted []events.Envelope[events.Event], entries []journal.Entry) {
 	for _, j := range group {
-		if j.Outcome.Effect == "" || j.Outcome.Refusal != nil { // a copy, or turned down
+		if j.Duplicate || j.Outcome.Refusal != nil {
 			continue
 		}
 		entry := journal.Entry{Step: j.Name, Effect: string(j.Outcome.Effect), Words: j.Outcome.Words}

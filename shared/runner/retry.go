@@ -1,14 +1,17 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message"
 
+	"orderflow/shared/events"
 	"orderflow/shared/failure"
 	"orderflow/shared/outbox"
+	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
 )
 
@@ -17,16 +20,13 @@ import (
 func (p *process) retryLater(running context.Context) message.HandlerMiddleware {
 	return func(next message.HandlerFunc) message.HandlerFunc {
 		return func(msg *message.Message) ([]*message.Message, error) {
-			p.inFlight.Add(1)
-			defer p.inFlight.Add(-1)
 			return nil, reconnect.Until(running, "handle a message or store it for a retry", func() error {
 				_, cause := next(msg)
 				if cause == nil {
 					return nil
 				}
-				head, _, _, _ := p.decode(msg.Payload) // what cannot be read is parked without a name
-				if err := p.outbox.Park(head, msg.Payload, cause); err != nil {
-					return errors.Join(cause, err, outbox.CatchUp(running, p.outbox.DB))
+				if err := p.park(msg, cause); err != nil {
+					return errors.Join(cause, err)
 				}
 				if failure.KindOf(cause) == failure.Outage {
 					// Every message is failing: slow the queue down.
@@ -36,4 +36,14 @@ func (p *process) retryLater(running context.Context) message.HandlerMiddleware 
 			})
 		}
 	}
+}
+
+// park stores a failed message in the outbox. It runs none of the service's code, which may be what failed.
+func (p *process) park(msg *message.Message, cause error) error {
+	envelope, _ := events.Open(msg.Payload) // what cannot be read is parked without a name
+	envelope.Subject = cmp.Or(envelope.Subject, postgres.Storable(msg.Metadata[outbox.SubjectKey]))
+	if err := p.outbox.Park(envelope.Head, msg.Payload, cause); err != nil {
+		return errors.Join(err, outbox.CatchUp(context.Background(), p.outbox.DB))
+	}
+	return nil
 }

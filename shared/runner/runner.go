@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
+	"github.com/ThreeDotsLabs/watermill/message"
 	"golang.org/x/sync/errgroup"
 
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
-	"orderflow/shared/reconnect"
 	"orderflow/shared/service"
 	"orderflow/shared/telemetry"
 )
@@ -24,13 +24,17 @@ const ShutdownTime = 8 * time.Second
 
 type process struct {
 	Config
-	service  service.Service
-	store    *store
-	outbox   *outbox.Outbox
-	observer *telemetry.Observer
-	migrated atomic.Bool
-	inFlight atomic.Int64
-	inHand   inHand
+	service service.Service
+	// store is the handlers' and the jobs', and requests the routes'. They differ in their pool of connections.
+	store, requests *store
+	outbox          *outbox.Outbox
+	relay           message.Subscriber
+	jobs            []*timedJob
+	observer        *telemetry.Observer
+
+	migrated, subscribed atomic.Bool
+	inFlight             atomic.Int64
+	inHand               inHand
 }
 
 // Run runs a service until ctx ends.
@@ -42,13 +46,17 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 	if err != nil {
 		return err
 	}
-	plain, _ := postgres.OpenBounded(config.DatabaseURL) // the same URL
+	// With pools of their own, slow handlers hold up no request, and neither holds up rules or the forwarder.
+	forHandlers, _ := postgres.OpenBounded(config.DatabaseURL) // the same URL
+	forRequests, _ := postgres.OpenBounded(config.DatabaseURL)
 	p := &process{Config: config.withDefaults(), service: svc}
 	p.outbox = outbox.New(db, p.Topology.Queue(svc.Name), outbox.Retry{Base: p.RetryBase})
 	p.observer = telemetry.NewObserver(svc, db, config.Transport.Depths)
 	p.outbox.Failed, p.outbox.Moved = p.observer.Failed, p.moved
-	p.store = newStore(svc, plain, p.outbox, p.observer, p.GroupSize)
+	p.store = newStore(svc, forHandlers, p.outbox, p.observer, p.GroupSize)
+	p.requests, p.jobs = p.store.on(forRequests), p.timedJobs()
 
+	caller := ctx
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return p.server().Run(ctx) })
 	parts.Go(func() error {
@@ -61,13 +69,16 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 	})
 
 	stopped := make(chan error, 1)
-	go func() { stopped <- errors.Join(parts.Wait(), db.Close(), plain.Close()) }()
+	go func() { stopped <- errors.Join(parts.Wait(), db.Close(), forHandlers.Close(), forRequests.Close()) }()
 	<-ctx.Done()
 	select {
 	case err := <-stopped:
 		return err
 	case <-time.After(ShutdownTime):
 		slog.Warn("stopping with work in progress; it will be delivered again")
+		if cause := context.Cause(ctx); !errors.Is(cause, context.Cause(caller)) {
+			return cause // it was a component's failure that stopped the others
+		}
 		return nil
 	}
 }
@@ -83,7 +94,7 @@ func (p *process) start(ctx context.Context, parts *errgroup.Group) {
 		background(func() { p.outbox.WakeOnNotify(ctx, p.DatabaseURL) })
 		publisher := p.observer.Publisher(p.Transport.Publisher())
 		parts.Go(func() error {
-			return errors.Join(outbox.Forward(ctx, p.Relay(p.outbox), publisher, logger), publisher.Close())
+			return errors.Join(outbox.Forward(ctx, p.relay, publisher, logger), publisher.Close())
 		})
 	}
 	if p.Role == RoleForwarder {
@@ -96,11 +107,7 @@ func (p *process) start(ctx context.Context, parts *errgroup.Group) {
 		}
 		parts.Go(func() error { return p.consume(ctx, queue, logger) })
 	}
-	for _, job := range append([]service.Job{p.pruning()}, p.service.Jobs...) {
-		background(func() {
-			for reconnect.Pause(ctx, job.Every) {
-				reconnect.Keep(ctx, job.Name, func() error { return job.Run(ctx, p.store) })
-			}
-		})
+	for _, job := range p.jobs {
+		background(func() { job.repeat(ctx, p.store) })
 	}
 }

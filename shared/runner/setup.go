@@ -3,13 +3,14 @@ package runner
 import (
 	"context"
 	"errors"
-	"time"
+	"slices"
 
 	"orderflow/shared/declaration"
 	"orderflow/shared/failure"
 	"orderflow/shared/inbox"
 	"orderflow/shared/journal"
 	"orderflow/shared/outbox"
+	"orderflow/shared/poison"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
 	"orderflow/shared/service"
@@ -17,11 +18,17 @@ import (
 
 // Schemas lists what a service's database holds.
 func Schemas(svc service.Service) []postgres.Schema {
-	schemas := []postgres.Schema{outbox.Schema, inbox.Schema, journal.Schema, declaration.Schema}
-	if svc.Migrations != nil {
-		schemas = append(schemas, postgres.Schema{Owner: svc.Name, Files: svc.Migrations})
+	schemas := []postgres.Schema{outbox.Schema, inbox.Schema, journal.Schema, declaration.Schema, poison.Schema}
+	if svc.Migrations == nil {
+		return schemas
 	}
-	return schemas
+	own := postgres.Schema{Owner: svc.Name, Files: svc.Migrations}
+	// A service that is named like one of the runtime's schemas must not share its record of migrations.
+	if slices.ContainsFunc(append(schemas, postgres.Schema{Owner: "pgtransport"}),
+		func(ours postgres.Schema) bool { return ours.VersionTable() == own.VersionTable() }) {
+		own.Owner = "service_" + svc.Name
+	}
+	return append(schemas, own)
 }
 
 // setUp claims the database for the service, brings its tables up to date, and records its declaration there.
@@ -43,6 +50,9 @@ func (p *process) setUp(ctx context.Context) error {
 	if transport, ok := p.Transport.(Tended); ok {
 		transport.Retire(retired)
 	}
+	if err == nil && p.Role != RoleService {
+		p.relay, err = p.Relay(ctx, p.outbox)
+	}
 	return errors.Join(err, outbox.CatchUp(ctx, p.outbox.DB))
 }
 
@@ -56,21 +66,4 @@ func AwaitDatabase(ctx context.Context, setUp func(context.Context) error) (refu
 		return err
 	})
 	return refused
-}
-
-// pruning deletes old outbox, inbox and journal rows, in batches too small to hold anything up.
-func (p *process) pruning() service.Job {
-	const batch = 1000
-	prune := func(ctx context.Context, _ service.Store) error {
-		for {
-			published, outboxErr := outbox.Prune(ctx, p.outbox.DB, p.Retention, batch)
-			handled, inboxErr := inbox.Prune(ctx, p.outbox.DB, p.Retention, batch)
-			noted, journalErr := journal.Prune(ctx, p.outbox.DB, p.Retention, batch)
-			err := errors.Join(outboxErr, inboxErr, journalErr)
-			if err != nil || max(published, handled, noted) < batch {
-				return err
-			}
-		}
-	}
-	return service.Job{Name: "prune old rows", Every: min(p.Retention, time.Minute), Run: prune}
 }

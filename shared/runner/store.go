@@ -24,9 +24,12 @@ import (
 // requestTimeout is how long a request waits for its rule to commit.
 const requestTimeout = 4 * time.Second
 
+// idleWarning is how long plain work may leave its transaction idle before the log names it.
+const idleWarning = 2 * time.Second
+
 // store implements service.Store: it decides which transaction a piece of work gets.
 type store struct {
-	// Plain work and the routes have a pool of their own, so that slow SQL holds up no rule and no forwarder.
+	// DB is the pool for plain work. Rules use the outbox's.
 	*sql.DB
 	*service.Peeker
 	service  service.Service
@@ -54,6 +57,12 @@ func newStore(svc service.Service, plain *sql.DB, box *outbox.Outbox, observer *
 		})
 	}
 	return s
+}
+
+// on returns the same store with another pool for plain work.
+func (s store) on(plain *sql.DB) *store {
+	s.DB = plain
+	return &s
 }
 
 // Transact implements service.Store.
@@ -103,4 +112,13 @@ func (s *store) run(ctx context.Context, db *sql.DB, group []job) error {
 		s.outbox.Wake()
 	}
 	return err
+}
+
+// watched returns the transaction as a job's Apply gets it. Nothing can stop plain work from calling outside while
+// it holds locks, but the pause between its statements shows it.
+func (s *store) watched(tx *sql.Tx, work *service.Work) (_ service.Querier, stop func() bool) {
+	if work.Rules != nil {
+		return nil, func() bool { return false }
+	}
+	return postgres.WatchIdle(tx, idleWarning, func() { s.observer.IdleInTransaction(work.Name, idleWarning) })
 }

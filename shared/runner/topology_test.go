@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/testbed"
+	"orderflow/shared/httpapi"
 	"orderflow/shared/outbox"
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
@@ -52,7 +53,7 @@ func TestQueueWithOtherArgumentsHoldsUpOnlyItsOwnMessages(t *testing.T) {
 	p.emit(p.startSender(), ping{Name: "a"})
 	testbed.Until(t, p.sender, `SELECT count(*) = 1 FROM effects`)
 	testbed.Until(t, p.sender, `SELECT failures > 0 AND attempts = 0 AND last_error ~ $1 FROM outbox`, p.queue())
-	state, err := runner.Probe(t.Context(), receiver)
+	state, err := runner.Probe(t.Context(), httpapi.Client{URL: receiver})
 	require.Error(t, err)
 	require.Contains(t, state.Trouble, "delete_queue "+p.queue())
 

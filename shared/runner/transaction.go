@@ -27,9 +27,9 @@ func (s *store) transaction(ctx context.Context, db *sql.DB, group []job) error 
 		}
 		var fresh []*service.Work
 		for _, j := range group {
-			j.Outcome = service.Outcome{}
+			j.Outcome, j.Duplicate = service.Outcome{}, true
 			admit := func(*message.Message) ([]*message.Message, error) { // never called for a copy
-				fresh = append(fresh, j.Work)
+				fresh, j.Duplicate = append(fresh, j.Work), false
 				return nil, nil
 			}
 			if j.msg != nil { // a request has no message, and no copies
@@ -46,7 +46,9 @@ func (s *store) transaction(ctx context.Context, db *sql.DB, group []job) error 
 		}
 		// 3. Apply each rule, one after another.
 		for _, work := range fresh {
-			if err := work.Apply(ctx, tx, state); err != nil {
+			watched, stop := s.watched(tx, work)
+			err := work.Apply(ctx, watched, state)
+			if stop(); err != nil {
 				return err
 			}
 		}

@@ -10,7 +10,7 @@ import (
 
 // Handler reacts to one type of event. On, OnCalling, Rule and Calling make one.
 type Handler struct {
-	// Name is stored in the inbox: renaming a handler makes it forget what it has seen.
+	// Name is what traces and metrics call it. It can be changed at any time.
 	Name     string
 	Consumes events.Event
 	Emits    []events.Event

@@ -2,6 +2,7 @@ package service
 
 import (
 	"fmt"
+	"slices"
 
 	"orderflow/shared/events"
 )
@@ -40,12 +41,13 @@ func Ignored(format string, args ...any) Outcome {
 	return Outcome{Effect: Unchanged, Words: fmt.Sprintf(format, args...)}
 }
 
-// Refused turns the input down. Nothing is changed, emitted or stored.
+// Refused fails the step: nothing is changed, emitted or stored. The caller of a request gets the error, and a
+// message is retried. To say no with an event, as a business decision, return Did(...).Emit(rejected).
 func Refused(cause error) Outcome { return Outcome{Effect: Unchanged, Refusal: cause} }
 
 // Emit adds events, which are published if and only if the transaction commits.
 func (o Outcome) Emit(emitted ...events.Event) Outcome {
-	o.Emitted = append(o.Emitted, emitted...)
+	o.Emitted = slices.Concat(o.Emitted, emitted)
 	return o
 }
 

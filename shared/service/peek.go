@@ -5,12 +5,13 @@ import (
 	"reflect"
 	"sync"
 
+	"orderflow/shared/failure"
 	"orderflow/shared/postgres"
 )
 
 // Peek fills a new State as its Lock does, but takes no locks and needs no transaction.
 func Peek(ctx context.Context, db Querier, state State, inputs ...Input) (err error) {
-	defer recovered(&err)
+	defer failure.Recover(&err)
 	for _, t := range tablesOf(state) {
 		t.open(peeking)
 	}

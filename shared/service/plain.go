@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 
 	"orderflow/shared/events"
@@ -30,7 +31,10 @@ type Tx struct {
 func (tx *Tx) Emit(event events.Event) { tx.outcome = tx.outcome.Emit(event) }
 
 // Record says what the step did, for `orderflow trace` to show. It is optional.
-func (tx *Tx) Record(outcome Outcome) { tx.outcome = outcome.Emit(tx.outcome.Emitted...) }
+func (tx *Tx) Record(outcome Outcome) {
+	outcome.Refusal = cmp.Or(tx.outcome.Refusal, outcome.Refusal) // a later word does not take a refusal back
+	tx.outcome = outcome.Emit(tx.outcome.Emitted...)
+}
 
 // On declares a plain handler: one message, one transaction.
 func On[E events.Event](name string, handle func(context.Context, *Tx, E) error, emits ...events.Event) Handler {

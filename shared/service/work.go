@@ -1,13 +1,11 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
-
-	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
 
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
@@ -38,8 +36,9 @@ type Work struct {
 	Cause *events.Head
 	Rules *Rules
 	Input Input
-	// Outcome is set by Apply. Its Effect stays empty if the work was a copy, and was dropped.
-	Outcome Outcome
+	// Outcome is set by Apply, which is not called for a Duplicate.
+	Outcome   Outcome
+	Duplicate bool
 
 	answer Answer
 	step   Step
@@ -67,7 +66,7 @@ func Lock(ctx context.Context, tx Querier, group []*Work) (_ State, err error) {
 	if len(group) == 0 || group[0].Rules == nil {
 		return nil, nil
 	}
-	defer recovered(&err)
+	defer failure.Recover(&err)
 	state, inputs := group[0].Rules.NewState(), make([]Input, len(group))
 	for i, work := range group {
 		inputs[i] = work.Input
@@ -83,7 +82,7 @@ func Save(ctx context.Context, tx Querier, state State) (err error) {
 	if state == nil {
 		return nil
 	}
-	defer recovered(&err)
+	defer failure.Recover(&err)
 	if err := state.Save(ctx, tx); err != nil {
 		return err
 	}
@@ -92,13 +91,14 @@ func Save(ctx context.Context, tx Querier, state State) (err error) {
 
 // Apply runs the rule on state, or the plain step on tx, and checks its Outcome.
 func (w *Work) Apply(ctx context.Context, tx Querier, state State) (err error) {
-	defer recovered(&err)
+	defer failure.Recover(&err)
 	if w.Rules == nil {
-		plain := Tx{Querier: tx, outcome: Outcome{Effect: Done}}
+		plain := Tx{Querier: tx}
 		if err := w.step(ctx, &plain); err != nil {
 			return err
 		}
 		w.Outcome = plain.outcome
+		w.Outcome.Effect = cmp.Or(w.Outcome.Effect, Done)
 	} else {
 		before := edits(state)
 		w.Outcome = w.Rules.decide(state, w.Input, w.answer)
@@ -106,11 +106,12 @@ func (w *Work) Apply(ctx context.Context, tx Querier, state State) (err error) {
 			return w.mistake(errors.New("must return Did or Undid if it put a row, and Ignored or Refused if not"))
 		}
 	}
-	if w.Outcome.Refusal != nil {
-		w.Outcome.Emitted = nil
-		if w.Cause != nil || w.Rules == nil { // only a rollback takes back an inbox row, or plain SQL
-			return w.Outcome.Refusal
-		}
+	switch {
+	case w.Outcome.Refusal != nil && len(w.Outcome.Emitted) > 0:
+		return w.mistake(fmt.Errorf("both refused its input and emitted %s. Refused commits nothing; "+
+			"to reject with an event, use Did(...) or Ignored(...), and Emit", w.Outcome.Emitted[0].Type()))
+	case w.Outcome.Refusal != nil && (w.Cause != nil || w.Rules == nil):
+		return w.Outcome.Refusal // only a rollback takes back an inbox row, or plain SQL
 	}
 	return w.checkEmitted()
 }
@@ -126,11 +127,4 @@ func (w *Work) checkEmitted() error {
 
 func (w *Work) mistake(err error) error {
 	return failure.AsPermanent(fmt.Errorf("the step %s %w", w.Name, err))
-}
-
-// recovered is needed beside the router's Recoverer, because a group runs on a goroutine of its own.
-func recovered(err *error) {
-	if v := recover(); v != nil {
-		*err = middleware.RecoveredPanicError{V: v, Stacktrace: string(debug.Stack())}
-	}
 }

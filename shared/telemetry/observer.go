@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -67,7 +68,7 @@ func (o *Observer) Committed(ctx context.Context, work *service.Work) {
 				slog.InfoContext(ctx, "emitted", "type", event.Type(), o.subjectName, event.Subject())
 			}
 		}
-	case work.Outcome.Effect == "":
+	case work.Duplicate:
 		o.duplicates.WithLabelValues(work.Name).Inc()
 		o.logMessage(ctx, "dropped duplicate", work)
 		return
@@ -91,6 +92,14 @@ func (o *Observer) logMessage(ctx context.Context, verb string, work *service.Wo
 	}
 	slog.InfoContext(ctx, verb, "type", work.Cause.Type, o.subjectName, work.Cause.Subject, "event_id", work.Cause.ID,
 		"emitted", strings.Join(types, ", "))
+}
+
+// IdleInTransaction observes plain work that has run no statement for a while. handler is empty for Transact.
+func (o *Observer) IdleInTransaction(handler string, idle time.Duration) {
+	if o.retryLines.Allow() {
+		slog.Warn(cmp.Or(handler, "a call of Transact")+" has held its transaction idle for "+idle.String()+
+			", with its locks and a connection; make outside calls before the transaction", "handler", handler)
+	}
 }
 
 // Failed observes a try that ended in a retry or a dead letter.

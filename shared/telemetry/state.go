@@ -57,6 +57,6 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 
 var slotLag = service.Gauge{
 	Name: "orderflow_slot_lag_bytes", Help: "Write-ahead log that the change-data-capture relay has not confirmed.",
-	Query: `SELECT pg_current_wal_lsn() - confirmed_flush_lsn FROM pg_replication_slots
-		WHERE database = current_database() AND slot_name LIKE 'outbox\_%'`,
+	Query: `SELECT pg_current_wal_lsn() - confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = ` +
+		outbox.SlotName,
 }

@@ -16,6 +16,14 @@ const SlowLane = "1 Slow Lane, Springfield"
 
 // playSandbox stands in for the people who pack, and who would call back from a system of their own.
 func (c Config) playSandbox(ctx context.Context, db service.Store) error {
+	err := c.callBackWhenDue(ctx, db)
+	if err != nil { // the job paces itself
+		reconnect.Pause(ctx, 250*time.Millisecond)
+	}
+	return err
+}
+
+func (c Config) callBackWhenDue(ctx context.Context, db service.Store) error {
 	const attended = `FROM parcels WHERE status = 'awaited' AND NOT unattended`
 	var waited float64
 	if err := db.QueryRowContext(ctx,

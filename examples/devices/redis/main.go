@@ -49,7 +49,9 @@ func run(ctx context.Context, setting func(string) string) error {
 			}
 			prefix := strings.ToUpper(svc.Name)
 			return runner.Run(ctx, svc, runner.Config{
-				HTTP:        httpapi.Config{Listen: cmp.Or(setting(prefix+"_LISTEN"), addresses[i])},
+				HTTP: httpapi.Config{
+					Listen: cmp.Or(setting(prefix+"_LISTEN"), addresses[i]), AdminToken: setting("ADMIN_TOKEN"),
+				},
 				DatabaseURL: setting(prefix + "_DATABASE_URL"), Topology: topology, Transport: transport,
 			})
 		})

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
@@ -30,8 +31,22 @@ func newStreams(options redis.Options, topology service.Topology) (*streams, err
 		Client: connect(), ConsumerGroup: "replicas",
 		// What a replica took, and died with, goes to another after this long.
 		MaxIdleTime: 5 * time.Second, ClaimInterval: time.Second,
+		// The runner then subscribes again, which makes the consumer group anew if Redis has lost it.
+		ShouldStopOnReadErrors: func(error) bool { return true },
+		Unmarshaller:           anyEntry{},
 	}, watermill.NopLogger{})
 	return &streams{connect(), topology, publisher, subscriber}, errors.Join(noPublisher, noSubscriber)
+}
+
+// anyEntry passes on an entry that it cannot read, which then becomes a dead letter. The stock unmarshaller would
+// end the subscription each time that the entry comes back.
+type anyEntry struct{}
+
+func (anyEntry) Unmarshal(fields map[string]any) (*message.Message, error) {
+	if payload, ok := fields["payload"].(string); ok {
+		return message.NewMessage("", []byte(payload)), nil
+	}
+	return message.NewMessage("", fmt.Append(nil, fields)), nil
 }
 
 func (s *streams) Subscriber() message.Subscriber { return s.subscriber }

@@ -48,7 +48,7 @@ func (s *Style) tryOutages(ctx context.Context, local *stack.Stack, progress io.
 func (s *Style) reached(ctx context.Context, ids []string) ([]int, error) {
 	stages := s.system.Saga.Stages
 	counts := make([]int, len(stages))
-	err := s.system.Saga.Scan(ctx, s.system.DB, ids, func(f saga.Facts) error {
+	err := s.system.Scan(ctx, ids, func(f saga.Facts) error {
 		for i, stage := range stages {
 			if stage.Reached(f) {
 				counts[i]++

@@ -149,7 +149,7 @@ func (r *Rollout) countAtRest(ctx context.Context, system *client.System) error 
 		for _, svc := range state.Services {
 			now.DeadLetters += svc.DeadLetters
 		}
-		if err := saga.Long.Scan(ctx, system.DB, nil, func(f saga.Facts) error {
+		if err := system.Scan(ctx, nil, func(f saga.Facts) error {
 			now.count(f)
 			atRest = atRest && f.Awaits == ""
 			return nil

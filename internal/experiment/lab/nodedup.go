@@ -21,7 +21,7 @@ func forgetfulBilling(ctx context.Context, p *process) error {
 		handler.Rules.NeedsCall = func(service.State, service.Input) bool { return true }
 	}
 	return runner.Run(ctx, svc, runner.Config{
-		HTTP:        httpapi.Config{Listen: p.listen},
+		HTTP:        httpapi.Config{Listen: p.listen, Sandbox: true},
 		DatabaseURL: p.Parts["billing"].DatabaseURL,
 		Topology:    p.Topology,
 		Transport:   freshIDs{p.broker},

@@ -23,6 +23,7 @@ import (
 	"orderflow/shared/broker"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/postgres"
+	"orderflow/shared/reconnect"
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
 )
@@ -69,7 +70,7 @@ func outOfOrder(ctx context.Context) (Report, error) {
 	var databases []*sql.DB
 	for _, svc := range topology.Services {
 		config := runner.Config{Topology: topology, DatabaseURL: servers.DatabaseURL(local.PostgresURL, svc.Name)}
-		config.HTTP.Listen = servers.Loopback(local.Ports.Next())
+		config.HTTP = httpapi.Config{Listen: servers.Loopback(local.Ports.Next()), Sandbox: true}
 		if err := servers.CreateDatabases(ctx, local.PostgresURL, svc.Name); err != nil {
 			return nil, err
 		}
@@ -85,9 +86,10 @@ func outOfOrder(ctx context.Context) (Report, error) {
 		running.Go(func() error { return runner.Run(ctx, svc, config) })
 	}
 	for _, url := range addresses {
-		for _, err := runner.Probe(ctx, url); err != nil && ctx.Err() == nil; _, err = runner.Probe(ctx, url) {
-			time.Sleep(50 * time.Millisecond)
-		}
+		reconnect.Keep(ctx, "reach a service", func() error {
+			_, err := runner.Probe(ctx, httpapi.Client{URL: url})
+			return err
+		})
 	}
 	return updateDevices(ctx, httpapi.Client{URL: addresses[0]}, databases[1], databases[2])
 }

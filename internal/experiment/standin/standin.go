@@ -5,10 +5,7 @@ package standin
 import (
 	"context"
 	"database/sql"
-	"net/http"
 	"time"
-
-	"github.com/labstack/echo/v4"
 
 	"orderflow/examples/checkout/payments"
 	"orderflow/internal/saga"
@@ -59,8 +56,8 @@ func (s Shop) Databases(ctx context.Context, open func(string) (*sql.DB, error))
 
 // TakeOrders serves the orders API until ctx ends.
 func (s Shop) TakeOrders(ctx context.Context, listen string, store Store) error {
-	server := httpapi.New(httpapi.Config{Listen: listen})
-	server.GET("/readyz", func(c echo.Context) error { return c.JSON(http.StatusOK, runner.Readiness{Ready: true}) })
+	server := httpapi.New(httpapi.Config{Listen: listen, Sandbox: true})
+	server.GET("/readyz", runner.Readiness{Ready: true}.Answer)
 	s.Topology.Services[0].Routes(server, store)
 	return server.Run(ctx)
 }

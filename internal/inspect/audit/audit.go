@@ -5,6 +5,7 @@ package audit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -61,7 +62,7 @@ func (r *Report) audit(ctx context.Context, system *client.System, expect Expect
 		return system.Saga.Shelves(ctx, system.DB)
 	})
 	inDoubt := doubts{report: r, system: system}
-	err := system.Saga.Scan(ctx, system.DB, nil, func(f saga.Facts) error {
+	err := system.Scan(ctx, nil, func(f saga.Facts) error {
 		if f.Order.Status != "" {
 			r.count(f)
 			system.Saga.Judge(f, r.About(f))
@@ -80,6 +81,9 @@ func (r *Report) audit(ctx context.Context, system *client.System, expect Expect
 	}
 	state := status.ReadSystem(ctx, system)
 	for name, svc := range state.Services {
+		if svc.BacklogError != nil {
+			err = errors.Join(err, fmt.Errorf("reading the outbox of %s: %w", name, svc.BacklogError))
+		}
 		r.DeadLetters += svc.DeadLetters
 		if waiting := svc.UnderWay(); waiting > 0 {
 			r.UnderWay += waiting

@@ -52,7 +52,7 @@ func (d *doubts) settleUnknown(ctx context.Context) error {
 		return nil
 	}
 	d.unknown = nil
-	return d.system.Saga.Scan(ctx, d.system.DB, ids, func(f saga.Facts) error {
+	return d.system.Scan(ctx, ids, func(f saga.Facts) error {
 		if f.Order.Status == "" {
 			d.system.Saga.Judge(f, d.report.About(f))
 		}

@@ -26,7 +26,7 @@ func (r *Report) judgeUnfinished(ctx context.Context, system *client.System, ids
 	}
 	ids = slices.Collect(maps.Keys(first))
 	second := stalled(ctx, system, ids)
-	return system.Saga.Scan(ctx, system.DB, ids, func(f saga.Facts) error {
+	return system.Scan(ctx, ids, func(f saga.Facts) error {
 		id := string(f.ID)
 		if t := second[id]; t != nil && slices.Equal(t.Waiting, first[id].Waiting) && !f.Finished() {
 			r.About(f)(saga.Stuck, "%s. %s", f.Order.Status, strings.Join(t.Waiting, " "))

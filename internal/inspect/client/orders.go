@@ -71,3 +71,14 @@ func Locate(ctx context.Context, systems []*System, idText string) (system *Syst
 	}
 	return system, order, err
 }
+
+// Scan calls visit with the Facts of each of the ids that any service knows, or of every id if there are none.
+func (s *System) Scan(ctx context.Context, ids []string, visit func(saga.Facts) error) error {
+	return s.Saga.Scan(ctx, s.Style, s.DB, ids, visit)
+}
+
+// FactsOf is Scan for one order.
+func (s *System) FactsOf(ctx context.Context, id events.OrderID) (found saga.Facts, _ error) {
+	err := s.Scan(ctx, []string{string(id)}, func(f saga.Facts) error { found = f; return nil })
+	return found, err
+}

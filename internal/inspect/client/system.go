@@ -14,9 +14,11 @@ import (
 	"orderflow/internal/stack/manifest"
 	"orderflow/shared/activity"
 	"orderflow/shared/broker"
+	"orderflow/shared/httpapi"
 	"orderflow/shared/outbox"
 	"orderflow/shared/pgtransport"
 	"orderflow/shared/postgres"
+	"orderflow/shared/runner"
 )
 
 // System is services that share an exchange: one style of a saga, or any others built on shared/.
@@ -83,6 +85,11 @@ func (s *System) Services() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Parts)), func(name string) bool {
 		return s.Saga != nil && name == saga.Gateway
 	})
+}
+
+// Probe asks the /readyz of the replica at url.
+func (s *System) Probe(ctx context.Context, url string, eventIDs ...string) (runner.Readiness, error) {
+	return runner.Probe(ctx, httpapi.Client{URL: url, Token: s.stack.AdminToken}, eventIDs...)
 }
 
 // HasBroker says whether the system's messages go through RabbitMQ.

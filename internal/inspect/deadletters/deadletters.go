@@ -110,12 +110,12 @@ func list(ctx context.Context, systems []*client.System, where string, limit int
 func Find(ctx context.Context, systems []*client.System, id string) (Letter, error) {
 	for _, system := range systems {
 		for _, svc := range system.Topology().Services {
-			number, ours := strings.CutPrefix(httpapi.Fold(id), prefix(system.Style, svc.Name))
-			seq, err := strconv.ParseInt(number, 10, 64)
+			number, ours := strings.CutPrefix(httpapi.Fold(id), httpapi.Fold(prefix(system.Style, svc.Name)))
+			seq, err := strconv.ParseUint(number, 10, 63)
 			if !ours || err != nil {
 				continue
 			}
-			found, err := read(ctx, system, svc.Name, outbox.BodyColumn, `seq = $1 AND last_error IS NOT NULL`, seq)
+			found, err := read(ctx, system, svc.Name, outbox.BodyColumn, `seq = $1 AND last_error IS NOT NULL`, int64(seq))
 			if err != nil {
 				return Letter{}, err
 			}

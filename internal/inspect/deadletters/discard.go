@@ -50,7 +50,7 @@ func (l Letter) checkUnneeded(ctx context.Context) error {
 	if (events.About{OrderID: id}).Validate() != nil {
 		return nil //nolint:nilerr // it is about no order
 	}
-	facts, err := l.system.Saga.FactsOf(ctx, l.system.DB, id)
+	facts, err := l.system.FactsOf(ctx, id)
 	if err == nil && facts.Order.Status != "" && (!facts.Finished() || !l.system.Saga.Judges(l.Service)) {
 		return Needed(fmt.Sprintf("order %s (%s) may need this message to finish or to get its e-mail",
 			id, facts.Order.Status))

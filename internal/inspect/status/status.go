@@ -4,6 +4,7 @@ package status
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,9 +59,13 @@ type Service struct {
 
 	// Trouble is what the service says that an operator must mend.
 	Trouble string `json:"trouble,omitempty"`
+	// FailedJobs lists the jobs whose last run failed on some replica.
+	FailedJobs []runner.FailedJob `json:"failed_jobs,omitempty"`
 	// BacklogKnown and QueueKnown are false where a figure above could not be read, and is zero for that reason.
 	BacklogKnown bool `json:"backlog_known"`
 	QueueKnown   bool `json:"queue_known"`
+	// BacklogError says why the backlog could not be read.
+	BacklogError error `json:"-"`
 }
 
 // Idle says that the service is consuming, and has nothing to consume.
@@ -169,12 +174,12 @@ func (s *System) askService(ctx context.Context, system *client.System, name, qu
 	})
 	var replicas []func() (runner.Readiness, error)
 	for _, url := range part.URLs {
-		replicas = append(replicas, probe(ctx, url))
+		replicas = append(replicas, probe(ctx, system, url))
 	}
 	return func() {
 		var err error
 		svc.Backlog, err = backlog()
-		svc.BacklogKnown = err == nil
+		svc.BacklogKnown, svc.BacklogError = err == nil, err
 		s.Servers[manifest.Postgres] = s.Servers[manifest.Postgres] && !client.Unreachable(err)
 		for _, replica := range replicas {
 			readiness, err := replica()
@@ -182,13 +187,18 @@ func (s *System) askService(ctx context.Context, system *client.System, name, qu
 			svc.Ready = svc.Ready && readiness.Ready && readiness.Connected
 			svc.InFlight += readiness.InFlight
 			svc.Trouble = cmp.Or(svc.Trouble, readiness.Trouble)
+			for _, job := range readiness.FailedJobs {
+				if !slices.Contains(svc.FailedJobs, job) {
+					svc.FailedJobs = append(svc.FailedJobs, job)
+				}
+			}
 		}
 	}
 }
 
 func (s *System) askSaga(ctx context.Context, system *client.System) (collect func()) {
 	s.GatewayURL = system.Parts[saga.Gateway].URLs[0]
-	gateway := probe(ctx, s.GatewayURL)
+	gateway := probe(ctx, system, s.GatewayURL)
 	unfinished := reconnect.Ask(ctx, func(ctx context.Context) (saga.Unfinished, error) {
 		return saga.CountUnfinished(ctx, system.DB(saga.Front), "")
 	})
@@ -204,6 +214,6 @@ func (s *System) askSaga(ctx context.Context, system *client.System) (collect fu
 	}
 }
 
-func probe(ctx context.Context, url string) func() (runner.Readiness, error) {
-	return reconnect.Ask(ctx, func(ctx context.Context) (runner.Readiness, error) { return runner.Probe(ctx, url) })
+func probe(ctx context.Context, system *client.System, url string) func() (runner.Readiness, error) {
+	return reconnect.Ask(ctx, func(ctx context.Context) (runner.Readiness, error) { return system.Probe(ctx, url) })
 }

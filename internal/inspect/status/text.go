@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -50,6 +51,10 @@ func (s *System) Notes() (notes []string) {
 		svc := s.Services[name]
 		if svc.Trouble != "" {
 			notes = append(notes, fmt.Sprintf("%s: %s.", name, svc.Trouble))
+		}
+		for _, job := range svc.FailedJobs {
+			notes = append(notes, fmt.Sprintf("%s: the job %q failed on its last run: %s.",
+				name, job.Name, cmp.Or(job.Error, "the service's log has the error")))
 		}
 		if svc.Retrying > 0 {
 			notes = append(notes, fmt.Sprintf("%s will retry %s. One failed with: %s.",

@@ -12,7 +12,6 @@ import (
 	"orderflow/internal/inspect/status"
 	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/shared/runner"
 )
 
 // inTransit is far longer than a message spends between a queue and its consumer, where nobody counts it.
@@ -128,7 +127,7 @@ func (w *waits) inHand(event *Event, replicas []string) bool {
 	ctx, cancel := context.WithTimeout(w.ctx, time.Second)
 	defer cancel()
 	return slices.ContainsFunc(replicas, func(url string) bool {
-		readiness, _ := runner.Probe(ctx, url, event.ID) // one that does not answer is an obstacle
+		readiness, _ := w.system.Probe(ctx, url, event.ID) // one that does not answer is an obstacle
 		return len(readiness.InHand) > 0
 	})
 }
@@ -138,7 +137,7 @@ func (w *waits) forOrder(t *Trace) {
 	if w.alive {
 		return
 	}
-	facts, err := w.system.Saga.FactsOf(w.ctx, w.system.DB, t.Order.ID)
+	facts, err := w.system.FactsOf(w.ctx, t.Order.ID)
 	switch {
 	case err != nil:
 		w.say(true, "Whether the order is finished is not known: %v.", err)

@@ -2,6 +2,7 @@
 package programs
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,8 @@ type Program struct {
 	// PATH are wrappers for the system-wide server.
 	Folders          []string
 	Conda, Apt, Brew string
+	// SystemWide has apt install the package, not only unpack it. It is for a program that is no server.
+	SystemWide bool
 }
 
 // The programs.
@@ -26,18 +29,20 @@ var (
 	PostgreSQL = Program{
 		Name: "PostgreSQL", Executable: "initdb",
 		Conda: "postgresql", Apt: "postgresql", Brew: "postgresql@18",
-		Folders: []string{
-			"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin",
-			"/opt/homebrew/opt/postgresql*/bin", "/usr/local/opt/postgresql*/bin",
-		},
+		Folders: append([]string{"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin"}, inHomebrew("postgresql*/bin")...),
 	}
 	RabbitMQ = Program{
 		Name: "RabbitMQ", Executable: "rabbitmq-server",
 		Conda: "rabbitmq-server", Apt: "rabbitmq-server", Brew: "rabbitmq",
-		Folders: []string{"/usr/lib/rabbitmq/bin", "/opt/homebrew/opt/rabbitmq/sbin", "/usr/local/opt/rabbitmq/sbin"},
+		Folders: append([]string{"/usr/lib/rabbitmq/bin"}, inHomebrew("rabbitmq/sbin")...),
 	}
 	Temporal = Program{Name: "Temporal", Executable: "temporal", Conda: "temporalio-cli", Brew: "temporal"}
 )
+
+// inHomebrew returns a folder's places on Apple silicon, on Intel Macs and on Linux.
+func inHomebrew(folder string) []string {
+	return []string{"/opt/homebrew/opt/" + folder, "/usr/local/opt/" + folder, "/home/linuxbrew/.linuxbrew/opt/" + folder}
+}
 
 // Installations lists the folders that hold the program, best first. ORDERFLOW_PROGRAMS, a list of
 // folders like PATH, goes before all others.
@@ -68,7 +73,7 @@ func (p Program) Find() (string, error) {
 		p.Name, p.Executable, p.Conda)
 }
 
-// prefix is where Install puts the program's conda environment.
+// prefix is where Install puts the program's conda environment, or its unpacked Debian packages.
 func (p Program) prefix() string {
 	cache := os.Getenv("ORDERFLOW_CACHE")
 	if cache == "" {
@@ -78,5 +83,6 @@ func (p Program) prefix() string {
 		}
 		cache = filepath.Join(cache, "orderflow")
 	}
-	return filepath.Join(cache, p.Conda)
+	cache, _ = filepath.Abs(cache) // it fails only if the working folder has gone
+	return filepath.Join(cache, cmp.Or(p.Conda, p.Apt))
 }

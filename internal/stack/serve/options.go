@@ -20,7 +20,8 @@ type Options struct {
 	Style        saga.Style        `default:"choreography" help:"choreography, orchestration or temporal."`
 	Listen       string            `default:"127.0.0.1:8080" help:"The HTTP address."`
 	AllowedHosts []string          `placeholder:"NAME" help:"Host names by which it is reached, besides localhost and IP addresses."`
-	AdminToken   string            `placeholder:"TOKEN" help:"Guards administrative routes. Without one they are closed beyond loopback."`
+	AdminToken   string            `placeholder:"TOKEN" help:"Guards administrative routes. Without one they are closed."`
+	Sandbox      bool              `hidden:"" help:"Set by a local stack: opens administrative routes to direct requests on loopback."`
 	DatabaseURL  string            `placeholder:"URL" help:"The service's own database, as postgres://user:password@host:5432/name. Add ?sslmode=disable if it has no TLS."`
 	PeerDatabase map[string]string `placeholder:"SERVICE=URL;..." help:"The other services' databases, for --transport postgres."`
 	GatewayURL   string            `placeholder:"URL" help:"The payment gateway, for billing."`
@@ -30,7 +31,7 @@ type Options struct {
 
 // HTTP is the process's server configuration.
 func (o Options) HTTP() httpapi.Config {
-	return httpapi.Config{Listen: o.Listen, AllowedHosts: o.AllowedHosts, AdminToken: o.AdminToken}
+	return httpapi.Config{Listen: o.Listen, AllowedHosts: o.AllowedHosts, AdminToken: o.AdminToken, Sandbox: o.Sandbox}
 }
 
 var httpURL = regexp.MustCompile(`^https?://[^/\s]\S*$`)
@@ -53,6 +54,9 @@ func (o Options) Check(name string) error {
 	}
 	need(o.DatabaseURL == "", "--database-url (ORDERFLOW_DATABASE_URL)")
 	need(name != manifest.Gateway && !o.Brokerless() && len(o.AMQPURL) == 0, "--amqp-url (ORDERFLOW_AMQP_URL)")
+	// The gateway has only administrative routes, and the warehouse's callback is one.
+	need((name == manifest.Gateway || name == "warehouse") && o.Role != runner.RoleForwarder && !o.HTTP().HasAdmins(),
+		"--admin-token (ORDERFLOW_ADMIN_TOKEN)")
 	declared, _ := o.Saga.Saga().Declarations(o.Style).Service(name)
 	need(
 		slices.Contains(declared.Calls, saga.Gateway) && o.Role != runner.RoleForwarder &&

@@ -58,7 +58,7 @@ func (p *Postgres) Prepare(ctx context.Context) (supervise.Spec, error) {
 	return supervise.Spec{
 		Name: "postgres", StopSignal: syscall.SIGINT, AbortSignal: syscall.SIGQUIT,
 		Command: func() *exec.Cmd { return p.command(context.Background(), "postgres", args...) },
-		Ready:   func(ctx context.Context) error { return CreateDatabases(ctx, p.URL()) },
+		Ready:   func(ctx context.Context, _ int) error { return CreateDatabases(ctx, p.URL()) },
 	}, err
 }
 

@@ -22,8 +22,8 @@ func Environment(prefixes []string, settings ...string) []string {
 	return append(inherited, settings...)
 }
 
-func listening(port int) func(context.Context) error {
-	return func(ctx context.Context) error {
+func listening(port int) func(context.Context, int) error {
+	return func(ctx context.Context, _ int) error {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", Loopback(port))
 		if err != nil {
 			return err

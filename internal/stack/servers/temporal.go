@@ -31,8 +31,8 @@ func Temporal(dir string, port int) (supervise.Spec, error) {
 			cmd.Env = Environment([]string{"TEMPORAL_", "ORDERFLOW_"}, "HOME="+dir)
 			return cmd
 		},
-		Ready: func(ctx context.Context) error {
-			if err := listening(port)(ctx); err != nil {
+		Ready: func(ctx context.Context, pid int) error {
+			if err := listening(port)(ctx, pid); err != nil {
 				return err
 			}
 			temporal, err := activity.Dial(Loopback(port))

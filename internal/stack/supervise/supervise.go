@@ -25,8 +25,8 @@ const (
 type Spec struct {
 	Name    string
 	Command func() *exec.Cmd
-	// Ready returns nil once the process can be used.
-	Ready func(context.Context) error
+	// Ready returns nil once the process with this id can be used.
+	Ready func(ctx context.Context, pid int) error
 	// StopSignal asks it to end. The default is SIGTERM.
 	StopSignal syscall.Signal
 	// AbortSignal ends it at once if the supervisor dies. The default is SIGKILL.
@@ -112,7 +112,7 @@ func (p *Process) Await(ctx context.Context) error {
 		case Stopped, Stopping:
 			return fmt.Errorf("%s: %w", p.Name, ErrOverruled)
 		case Running:
-			if err = p.Ready(ctx); err == nil {
+			if err = p.Ready(ctx, p.PID()); err == nil {
 				return nil
 			}
 		}

@@ -20,7 +20,7 @@ func TestTheLastRequestWins(t *testing.T) {
 				`trap 'sleep 0.3; exit' TERM; sleep 0.2; echo up; while :; do sleep 0.05; done`)
 		},
 		Output: func(string) { ready.Store(true) },
-		Ready: func(context.Context) error {
+		Ready: func(context.Context, int) error {
 			if !ready.Load() {
 				return errors.New("not yet")
 			}

@@ -18,6 +18,7 @@ import (
 	"orderflow/shared/activity"
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
+	"orderflow/shared/reconnect"
 	"orderflow/shared/service"
 	"orderflow/shared/telemetry"
 )
@@ -51,8 +52,10 @@ type Saga = func(workflow.Context, *Input[events.OrderCreated]) error
 // "emits", forwards and backwards, travel as activities.
 func (c Coordinator) Declare(saga Saga, forwards, backwards []events.Event) service.Service {
 	work := func(ctx context.Context, _ service.Store) error {
-		return activity.Work(ctx, c.Temporal, c.Queues.Queue(name), func(registry worker.Registry) {
-			registry.RegisterWorkflowWithOptions(saga, workflow.RegisterOptions{Name: c.Workflow})
+		return reconnect.Until(ctx, "run the Temporal worker", func() error {
+			return activity.Work(ctx, c.Temporal, c.Queues.Queue(name), func(registry worker.Registry) {
+				registry.RegisterWorkflowWithOptions(saga, workflow.RegisterOptions{Name: c.Workflow})
+			})
 		})
 	}
 	return service.Service{
