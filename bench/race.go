@@ -35,7 +35,7 @@ var contenders = []contender{
 }
 
 var variants = []contender{
-	{name: "orderflow-groups-of-one", settings: serve.Settings{GroupSize: 1}},
+	{name: "orderflow-batches-of-one", settings: serve.Settings{BatchSize: 1}},
 	{name: "orderflow-plain", concurrency: 1},
 	{name: "orderflow-slow-gateway", settings: serve.Settings{
 		Workload: serve.Workload{GatewayDelay: 200 * time.Millisecond},

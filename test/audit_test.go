@@ -128,7 +128,8 @@ func TestUnfinishedOrdersOfAStyleThatIsNotRunningAreNamed(t *testing.T) {
 }
 
 func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
-	s := open(t, stack.Options{Stopped: []string{"billing"}})
+	s := open(t, stack.Options{})
+	s.fault(manifest.Stop, "billing")
 	early := s.place("tok_ok", "book")
 	s.traceWhen(early, func(t *trace.Trace) bool { return t.Events[0].Outbox.State == trace.Done })
 	traced := succeeds(t, s.on("trace", string(early))...)

@@ -31,7 +31,7 @@ func TestToolsServeASystemThatTheyDoNotKnow(t *testing.T) {
 	var db *sql.DB
 	for _, svc := range topology.Services {
 		config := runner.Config{Topology: topology, RetryBase: time.Millisecond}
-		config.HTTP.Listen = testbed.Address(t)
+		config.HTTP = httpapi.Config{Listen: testbed.Address(t), Sandbox: true}
 		config.DatabaseURL, db = testbed.Database(t, runner.Schemas(svc)...)
 		config.Transport, _ = broker.New(m.AMQPURLs, topology)
 		m.Services[svc.Name] = manifest.Part{

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -40,6 +41,7 @@ func TestTemporal(t *testing.T) {
 	}
 	t.Run("warehouse", func(t *testing.T) { waitsForTheWarehouse(t, saga.Temporal) })
 	t.Run("chaos", func(t *testing.T) { passesChaos(t, "--style", "temporal") })
+	t.Run("clock", func(t *testing.T) { shipsWithASkewedClock(t, saga.Temporal, -20*time.Minute) })
 	port := testbed.Servers(t).Ports.Next()
 	spec, err := servers.Temporal(t.TempDir(), port)
 	require.NoError(t, err)

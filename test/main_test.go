@@ -47,7 +47,7 @@ func open(t *testing.T, options stack.Options) shop {
 }
 
 func (s shop) patiently() context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), testbed.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), testbed.Timeout)
 	s.t.Cleanup(cancel)
 	return ctx
 }
@@ -91,7 +91,7 @@ func (s shop) fault(action manifest.Action, target string) {
 
 func (s shop) passesAudit() audit.Report {
 	s.t.Helper()
-	report, err := audit.Await(s.t.Context(), []*client.System{s.System}, testbed.Patience, nil)
+	report, err := audit.Await(s.t.Context(), []*client.System{s.System}, testbed.Timeout, nil)
 	require.NoError(s.t, err)
 	require.NoError(s.t, report.Err(), "%v", report.Violations)
 	require.Zero(s.t, report.DeadLetters)

@@ -92,5 +92,5 @@ func TestFullPoolerIsAnOutage(t *testing.T) {
 	_, db := testbed.Database(t)
 	_, err := db.Exec("SELECT '\x00'")
 	require.True(t, postgres.Is(err, "protocol_violation"), err)
-	require.Equal(t, failure.Answered, failure.KindOf(err), "PostgreSQL's own 08P01 is the statement's fault")
+	require.Equal(t, failure.Retryable, failure.KindOf(err), "PostgreSQL's own 08P01 is the statement's fault")
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill/message"
@@ -22,13 +23,13 @@ import (
 	"orderflow/internal/saga"
 	"orderflow/internal/testbed"
 	"orderflow/services/billing"
-	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/reconnect"
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // byHand is a transport that delivers only what the test hands it.
@@ -79,10 +80,13 @@ func newTheatre(t *testing.T, of *saga.Saga, style saga.Style) *theatre {
 	})
 	listening := []string{sandbox.HTTP.Listen}
 	for _, svc := range topology.Services {
-		for _, rules := range svc.AllRules() {
-			if call := rules.Call; call != nil {
-				rules.Call = func(ctx context.Context, e service.Input) (service.Answer, error) {
-					answer, err := call(ctx, e)
+		for i, handler := range svc.Handlers {
+			if call := handler.Call; call != nil {
+				svc.Handlers[i].Call = func(ctx context.Context, rows any, e events.Event) (work.Answer, error) {
+					answer, err := call(ctx, rows, e)
+					if answer == (billing.Answer{}) && err == nil { // the gateway was not asked
+						return answer, nil
+					}
 					open := openCall{status: answer.(billing.Answer).Status, fate: make(chan error)}
 					th.answered <- open
 					return answer, cmp.Or(<-open.fate, err)
@@ -147,12 +151,9 @@ func (th *theatre) play(c verify.Choice) {
 	}
 }
 
-// essence leaves out what only one of the two ways to read the Facts has.
+// essence leaves out the times, since the model's clock stands still.
 func essence(f saga.Facts) saga.Facts {
-	order := f.Order
-	f.Order = orders.Order{}
-	f.Order.Status, f.Order.Reason, f.Order.TotalCents = order.Status, order.Reason, order.TotalCents
-	slices.SortFunc(f.Emails, func(a, b saga.Email) int { return cmp.Compare(a.Kind, b.Kind) })
+	f.Order.CreatedAt, f.Order.FinishedAt = time.Time{}, nil
 	return f
 }
 

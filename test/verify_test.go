@@ -9,6 +9,7 @@ import (
 
 	"orderflow/internal/experiment/verify"
 	"orderflow/internal/saga"
+	"orderflow/shared/events"
 )
 
 func TestEveryOrderOfDeliveryIsSafe(t *testing.T) {
@@ -48,4 +49,17 @@ func TestEachLessonEndsWellAndShowsHarmWithoutItsSafeguard(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestVerifyFindsAnUndeclaredKey(t *testing.T) {
+	t.Parallel()
+	m := verify.New(verify.Setup{Saga: saga.Short, Style: saga.Choreography, Scenario: saga.Short.Model.Scenarios[0]})
+	warehouse, _ := m.Topology.Service("fulfillment")
+	ship, _ := warehouse.HandlerFor(events.PaymentConfirmed{}.Type())
+	ship.Rule.Locks = nil
+	_, violation, err := m.Search(t.Context())
+	require.NoError(t, err)
+	require.Equal(t,
+		`a rule fails: ship: used the key "book" of stock without declaring it; add it to the rule's Locks[Shelf]`,
+		violation.Detail)
 }

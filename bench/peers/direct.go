@@ -13,6 +13,7 @@ import (
 	"orderflow/internal/experiment/standin"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 type message = standin.Message
@@ -44,20 +45,20 @@ func (s *shop) sequence(created message, call func(service.Service, message) ([]
 	return nil
 }
 
-// inGroups commits as orderflow does, with our stores and our groups, but with no inbox, outbox or journal.
-func (s *shop) inGroups() {
-	groups := map[string]*postgres.Group[*service.Work]{}
+// inBatches commits as orderflow does, with our tables and our batches, but with no inbox, outbox or journal.
+func (s *shop) inBatches() {
+	batchers := map[string]*postgres.Batcher[*work.Work]{}
 	for name, db := range s.databases {
-		groups[name] = postgres.NewGroup(postgres.MaxGroup, func(group []*service.Work) error {
+		batchers[name] = postgres.NewBatcher(postgres.MaxBatch, func(batch []*work.Work) error {
 			ctx := context.Background()
-			return postgres.InTx(ctx, db, func(tx *sql.Tx) error { return service.Run(ctx, tx, group...) })
+			return postgres.InTx(ctx, db, func(tx *sql.Tx) error { return standin.Tables.Run(ctx, tx, batch...) })
 		})
 	}
-	s.commit = func(ctx context.Context, name string, work *service.Work) ([]message, error) {
-		err := groups[name].Do(ctx, work)
-		return standin.Emitted(name, work), err
+	s.commit = func(ctx context.Context, name string, w *work.Work) ([]message, error) {
+		err := batchers[name].Do(ctx, w)
+		return standin.Emitted(name, w), err
 	}
-	s.peek = service.NewPeeker(s.databases["billing"], postgres.MaxGroup).Peek
+	s.peek = standin.Tables.PeekInBatches(s.databases["billing"], postgres.MaxBatch)
 }
 
 // onNothing runs the steps with no messaging. A crash would lose the order.

@@ -14,15 +14,16 @@ import (
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
 	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 type shop struct {
 	standin.Shop
 	databases map[string]*sql.DB
 	// commit is how the peer commits a service's work. It returns the messages that are the caller's to pass on.
-	commit func(ctx context.Context, service string, work *service.Work) ([]standin.Message, error)
-	// peek replaces the look before a call, if set.
-	peek func(context.Context, *service.Rules, service.Input) (service.State, error)
+	commit func(ctx context.Context, service string, w *work.Work) ([]standin.Message, error)
+	// peek is how billing looks at its rows before a call. No other service makes one.
+	peek work.Peek
 	// placed, if set, gets an order's first message after it has committed and before it is answered.
 	placed func(standin.Message) error
 }
@@ -52,13 +53,14 @@ func Run(ctx context.Context, name, dir string, concurrency int) error {
 		db.SetMaxOpenConns(min(max(concurrency, 16), 64))
 		db.SetMaxIdleConns(min(max(concurrency, 16), 64))
 	}
+	s.peek = standin.Tables.PeekAlone(s.databases["billing"])
 	switch name {
 	case "stock", "tuned":
 		err = s.onWatermill(ctx, name == "tuned", concurrency)
 	case "dbos":
 		err = s.onDBOS(ctx, concurrency)
 	case "floor":
-		s.inGroups()
+		s.inBatches()
 		fallthrough
 	case "unbatched":
 		s.onNothing(ctx, concurrency)
@@ -69,15 +71,15 @@ func Run(ctx context.Context, name, dir string, concurrency int) error {
 		return err
 	}
 	return s.TakeOrders(ctx, listenOf(stack, saga.Front),
-		standin.Store{Querier: s.databases[saga.Front], Commits: s.place})
+		standin.Store(s.databases[saga.Front], s.place))
 }
 
 func listenOf(stack standin.Shop, name string) string {
 	return strings.TrimPrefix(stack.Parts[name].URLs[0], "http://")
 }
 
-func (s *shop) place(ctx context.Context, work *service.Work) error {
-	emitted, err := s.commit(ctx, saga.Front, work)
+func (s *shop) place(ctx context.Context, w *work.Work) error {
+	emitted, err := s.commit(ctx, saga.Front, w)
 	if err != nil || s.placed == nil || len(emitted) == 0 {
 		return err
 	}
@@ -85,34 +87,20 @@ func (s *shop) place(ctx context.Context, work *service.Work) error {
 }
 
 // commitAlone needs no BEGIN or COMMIT where one statement does the work.
-func (s *shop) commitAlone(ctx context.Context, name string, work *service.Work) ([]standin.Message, error) {
-	done, err := inOneStatement(ctx, s.databases[name], work)
+func (s *shop) commitAlone(ctx context.Context, name string, w *work.Work) ([]standin.Message, error) {
+	done, err := inOneStatement(ctx, s.databases[name], w)
 	if err == nil && !done {
-		err = postgres.InTx(ctx, s.databases[name], func(tx *sql.Tx) error { return service.Run(ctx, tx, work) })
+		err = postgres.InTx(ctx, s.databases[name], func(tx *sql.Tx) error { return standin.Tables.Run(ctx, tx, w) })
 	}
-	return standin.Emitted(name, work), err
-}
-
-// peeking is a store with the shop's own look before a call.
-type peeking struct {
-	standin.Store
-	shop *shop
-}
-
-func (p peeking) Peek(ctx context.Context, rules *service.Rules, input service.Input) (service.State, error) {
-	if p.shop.peek != nil {
-		return p.shop.peek(ctx, rules, input)
-	}
-	return p.Store.Peek(ctx, rules, input)
+	return standin.Emitted(name, w), err
 }
 
 // handle runs a service's handler for a message until it succeeds.
 func (s *shop) handle(ctx context.Context, svc service.Service, body []byte) (emitted []standin.Message, _ error) {
-	store := peeking{standin.Store{Querier: s.databases[svc.Name]}, s}
 	try := func() error {
-		work, err := standin.Prepare(context.Background(), store, svc, body)
+		w, err := standin.Prepare(context.Background(), s.peek, svc, body)
 		if err == nil {
-			emitted, err = s.commit(context.Background(), svc.Name, work)
+			emitted, err = s.commit(context.Background(), svc.Name, w)
 		}
 		return err
 	}

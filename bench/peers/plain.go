@@ -12,6 +12,7 @@ import (
 	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // onPlainHandlers runs the four services on orderflow's own runner, with every rule turned into a plain
@@ -48,25 +49,25 @@ func plainly(svc service.Service) service.Service {
 	}
 	if svc.Name == saga.Front {
 		plain.Routes = func(server *httpapi.Server, store service.Store) {
-			commit := func(ctx context.Context, work *service.Work) error { return store.Transact(ctx, asStep(work)) }
-			svc.Routes(server, standin.Store{Querier: store, Commits: commit})
+			commit := func(ctx context.Context, w *work.Work) error { return store.Transact(ctx, asStep(w)) }
+			svc.Routes(server, standin.Store(store, commit))
 		}
 	}
 	return plain
 }
 
 func plainHandler[E events.Event](h service.Handler) service.Handler {
-	prepare := func(ctx context.Context, db service.Querier, event E) (service.Step, error) {
-		work, err := h.Prepare(ctx, standin.Store{Querier: db}, events.Head{}, event)
-		return asStep(work), err
+	prepare := func(ctx context.Context, db service.Querier, event E) (*work.Work, error) {
+		return h.Prepare(ctx, db, standin.Tables.PeekAlone(db), events.Head{}, event)
 	}
-	return service.OnCalling(h.Name, prepare, h.Emits...)
+	commit := func(ctx context.Context, tx *service.Tx, _ E, w *work.Work) error { return asStep(w)(ctx, tx) }
+	return service.Call(prepare).On(h.Name, commit, h.Emits...)
 }
 
-func asStep(work *service.Work) service.Step {
+func asStep(w *work.Work) func(context.Context, *service.Tx) error {
 	return func(ctx context.Context, tx *service.Tx) error {
-		err := inTransaction(ctx, tx, work)
-		tx.Record(work.Outcome)
+		err := inTransaction(ctx, tx, w)
+		tx.Record(w.Outcome)
 		return err
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lib/pq"
 
+	"orderflow/internal/experiment/standin"
 	"orderflow/services/billing"
 	"orderflow/services/fulfillment"
 	"orderflow/services/notifications"
@@ -13,34 +14,36 @@ import (
 	"orderflow/shared/events"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
+	"orderflow/shared/table"
+	"orderflow/shared/work"
 )
 
 // inOneStatement is the fastest way that we know for a peer that takes one message at a time. It runs our
 // rule on the rows that an order which ships will have, and writes the result with one statement, whose
 // WHERE or ON CONFLICT checks that guess. If the guess was wrong nothing is written, and done is false.
-func inOneStatement(ctx context.Context, db service.Querier, work *service.Work) (done bool, _ error) {
-	id := events.OrderID(work.Input.Subject())
-	state := work.Rules.NewState()
+func inOneStatement(ctx context.Context, db service.Querier, w *work.Work) (done bool, _ error) {
+	id := events.OrderID(w.Input.Subject())
+	state := w.Rule.Tables.New()
 	write := func(statement string, args ...any) (bool, error) {
 		n, err := postgres.Changed(db.ExecContext(ctx, statement, append([]any{id}, args...)...))
 		return n > 0, err
 	}
-	if err := guess(ctx, db, state, work.Input); err != nil {
+	if err := guess(ctx, db, state, w.Input); err != nil {
 		return false, err
 	}
-	if work.Apply(ctx, nil, state) != nil || len(work.Outcome.Words) == 0 || work.Outcome.Effect != service.Done {
+	if w.Apply(ctx, nil, state) != nil || len(w.Outcome.Words) == 0 || !w.Outcome.Changed() {
 		return false, nil // the real rows will tell
 	}
-	switch state := state.(type) {
+	switch state := state.Value.(type) {
 	case *orders.Shop:
 		r, _ := state.Orders.Get(id)
-		switch work.Input.(type) {
+		switch w.Input.(type) {
 		case orders.Placement:
 			return write(`
 				INSERT INTO orders (id, idempotency_key, request_digest, customer_email, shipping_address, items,
 					total_cents, created_at, sweep_at)
 				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
-				sql.NullString{String: r.Key, Valid: r.Key != ""}, r.Digest, r.CustomerEmail, r.ShippingAddress,
+				sql.NullString{String: string(r.Key), Valid: r.Key != ""}, r.Digest, r.CustomerEmail, r.ShippingAddress,
 				postgres.AsJSON(&r.Items), r.TotalCents, r.CreatedAt, r.SweepAt)
 		case events.PaymentConfirmed:
 			return write(`UPDATE orders SET status = $2, payment_step = $3 WHERE id = $1 AND status || '' = 'pending'`,
@@ -85,12 +88,11 @@ func inOneStatement(ctx context.Context, db service.Querier, work *service.Work)
 }
 
 // guess fills a state with the rows that the input will most likely meet. Only prices are read.
-func guess(ctx context.Context, db service.Querier, state service.State, input service.Input) error {
-	switch state := state.(type) {
+func guess(ctx context.Context, db service.Querier, state *table.State, input service.Input) error {
+	switch state := state.Value.(type) {
 	case *orders.Shop:
 		if p, places := input.(orders.Placement); places {
-			return state.Prices.Read(ctx, db, events.SKUs(p.Items), postgres.Column[int64],
-				`SELECT sku, price_cents FROM products WHERE sku = ANY ($1)`)
+			return readPrices(ctx, db, state, p.Items)
 		}
 		var record orders.Record
 		record.Status, record.Steps.Payment = orders.Pending, events.StepPending
@@ -103,10 +105,21 @@ func guess(ctx context.Context, db service.Querier, state service.State, input s
 	return nil
 }
 
-// inTransaction is inOneStatement, or else our own store, for a peer that has a transaction open.
-func inTransaction(ctx context.Context, tx service.Querier, work *service.Work) error {
-	if done, err := inOneStatement(ctx, tx, work); err != nil || done {
+// readPrices also reads the database's clock, in the same query.
+func readPrices(ctx context.Context, db service.Querier, shop *orders.Shop, items []events.Item) error {
+	fields := func(p *orders.Product) []any { return []any{&p.SKU, &p.PriceCents, &shop.Now} }
+	products, err := postgres.All(ctx, db, fields,
+		`SELECT sku, price_cents, now() FROM products WHERE sku = ANY ($1)`, pq.StringArray(events.SKUs(items)))
+	for _, product := range products {
+		shop.Prices.Put(product.SKU, product.PriceCents)
+	}
+	return err
+}
+
+// inTransaction is inOneStatement, or else our generated SQL, for a peer that has a transaction open.
+func inTransaction(ctx context.Context, tx service.Querier, w *work.Work) error {
+	if done, err := inOneStatement(ctx, tx, w); err != nil || done {
 		return err
 	}
-	return service.Run(ctx, tx, work)
+	return standin.Tables.Run(ctx, tx, w)
 }

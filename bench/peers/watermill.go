@@ -17,6 +17,7 @@ import (
 	"orderflow/internal/experiment/standin"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // tunedOutboxes is how many outbox tables each service of the tuned peer has. The SQL subscriber hands over
@@ -37,20 +38,20 @@ func (s *shop) onWatermill(ctx context.Context, tuned bool, consumers int) error
 	if tuned {
 		outboxes = tunedOutboxes
 	}
-	s.commit = func(ctx context.Context, name string, work *service.Work) ([]message, error) {
+	s.commit = func(ctx context.Context, name string, w *work.Work) ([]message, error) {
 		return nil, postgres.InTx(ctx, s.databases[name], func(tx *sql.Tx) error {
-			if work.Cause != nil {
+			if w.Cause != nil {
 				first, err := postgres.Changed(tx.ExecContext(ctx,
 					`INSERT INTO inbox (event_id, source) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
-					work.Cause.ID, work.Cause.Source))
+					w.Cause.ID, w.Cause.Source))
 				if first == 0 {
 					return err
 				}
 			}
-			if err := inTransaction(ctx, tx, work); err != nil {
+			if err := inTransaction(ctx, tx, w); err != nil {
 				return err
 			}
-			return s.publish(tx, outboxTopic(rand.N(outboxes)), standin.Emitted(name, work))
+			return s.publish(tx, outboxTopic(rand.N(outboxes)), standin.Emitted(name, w))
 		})
 	}
 	for _, svc := range s.Topology.Services {

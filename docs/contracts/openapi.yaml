@@ -263,7 +263,18 @@ components:
               database: {type: boolean}
               connected: {type: boolean}
               in_flight: {type: integer}
-              trouble: {type: string, description: What an operator must mend.}
+              trouble: {type: string, description: What an operator must fix.}
+              pid: {type: integer, description: The id of the process that answered.}
+              failed_jobs:
+                description: The jobs whose last run failed.
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  required: [name]
+                  properties:
+                    name: {type: string}
+                    error: {type: string, description: Only for a caller with the admin token.}
               in_hand: {type: array, items: {type: string}, description: Those of the ids in the query parameter event that a handler is working on.}
     Problem:
       description: An RFC 9457 problem. A 503 carries Retry-After.

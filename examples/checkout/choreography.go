@@ -18,27 +18,27 @@ func Choreographed(c Config) []service.Service {
 	pack, stop := warehouse.Steps(c.Warehouse)
 	return c.Version.rewire(authorize, []service.Service{
 		takeOrders(c.deadline(),
-			service.BegunBy(complete, func(e events.PaymentConfirmed) CompleteOrder { return CompleteOrder(e) }),
-			service.BegunBy(closeOrder, func(e StockRefused) CloseOrder { return CloseOrder(e) }),
-			service.BegunBy(closeOrder, func(e StockReleased) CloseOrder { return CloseOrder(e) })),
+			complete.BegunBy(func(e events.PaymentConfirmed) CompleteOrder { return CompleteOrder(e) }),
+			closeOrder.BegunBy(func(e StockRefused) CloseOrder { return CloseOrder(e) }),
+			closeOrder.BegunBy(func(e StockReleased) CloseOrder { return CloseOrder(e) })),
 		inventory.Service(
-			service.BegunBy(inventory.Reserve,
+			inventory.Reserve.BegunBy(
 				func(e events.OrderCreated) ReserveStock { return ReserveStock{OrderCreated: e} }),
-			service.BegunBy(inventory.Release, func(e FraudRejected) ReleaseStock { return ReleaseStock(e) }),
-			service.BegunBy(inventory.Release, func(e events.PaymentVoided) ReleaseStock { return ReleaseStock(e) }),
-			service.BegunBy(inventory.Release, func(e events.PaymentDeclined) ReleaseStock {
+			inventory.Release.BegunBy(func(e FraudRejected) ReleaseStock { return ReleaseStock(e) }),
+			inventory.Release.BegunBy(func(e events.PaymentVoided) ReleaseStock { return ReleaseStock(e) }),
+			inventory.Release.BegunBy(func(e events.PaymentDeclined) ReleaseStock {
 				return ReleaseStock{Cancellation: events.Cancel(e.OrderID, events.ReasonPaymentDeclined)}
 			}),
 		),
 		fraud.Service(
-			service.BegunBy(fraud.Check, func(e StockReserved) CheckFraud { return CheckFraud(e) })),
+			fraud.Check.BegunBy(func(e StockReserved) CheckFraud { return CheckFraud(e) })),
 		payments.Service(
-			service.BegunBy(authorize, func(e FraudCleared) AuthorizePayment { return AuthorizePayment(e) }),
-			service.BegunBy(capture, func(e ParcelPacked) CapturePayment { return CapturePayment(e) }),
-			service.BegunBy(void, func(e PackingStopped) VoidPayment { return VoidPayment(e) })),
+			authorize.BegunBy(func(e FraudCleared) AuthorizePayment { return AuthorizePayment(e) }),
+			capture.BegunBy(func(e ParcelPacked) CapturePayment { return CapturePayment(e) }),
+			void.BegunBy(func(e PackingStopped) VoidPayment { return VoidPayment(e) })),
 		warehouse.Service(c.Warehouse, true,
-			service.BegunBy(pack, func(e PaymentAuthorized) PackParcel { return PackParcel(e) }),
-			service.BegunBy(stop, func(e events.CancelRequested) StopPacking { return StopPacking(e) })),
+			pack.BegunBy(func(e PaymentAuthorized) PackParcel { return PackParcel(e) }),
+			stop.BegunBy(func(e events.CancelRequested) StopPacking { return StopPacking(e) })),
 		notifications.Service(c.Mailer),
 	})
 }

@@ -36,7 +36,7 @@ func ship(shop *orders.Shop, c contract.CompleteOrder) service.Outcome {
 		done := orders.Steps{Payment: events.StepCompleted, Fulfillment: events.StepCompleted}
 		return orders.Progress{Status: orders.Shipped, Steps: done}
 	})(shop, c)
-	if outcome.Effect != service.Done {
+	if !outcome.Changed() {
 		return outcome
 	}
 	return outcome.Emit(events.OrderShipped{Order: c.Order, ShipmentID: fulfillment.ShipmentID(c.OrderID)})

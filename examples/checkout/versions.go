@@ -6,6 +6,7 @@ import (
 	"orderflow/examples/checkout/contract"
 	"orderflow/examples/checkout/fraud"
 	"orderflow/examples/checkout/inventory"
+	"orderflow/services/fulfillment"
 	"orderflow/shared/events"
 	"orderflow/shared/service"
 )
@@ -20,7 +21,7 @@ const (
 	// V1 has none: the card is authorized as soon as the stock is reserved.
 	V1 Version = "1"
 	// V2Expanded is a choreography that can be rolled out safely over V1. Inventory announces a reservation
-	// under a new type, which only fraud hears, and payments hears the old one too while it drains.
+	// under a new type, to which only fraud subscribes. Payments still subscribes to the old one until that has drained.
 	V2Expanded Version = "2-expanded"
 )
 
@@ -36,7 +37,7 @@ func (v Version) without(services ...service.Service) []service.Service {
 
 // rewire turns V2's choreography into another version's.
 func (v Version) rewire(authorize service.Handler, services []service.Service) []service.Service {
-	unchecked := service.BegunBy(authorize, func(e contract.StockReserved) contract.AuthorizePayment {
+	unchecked := authorize.BegunBy(func(e contract.StockReserved) contract.AuthorizePayment {
 		return contract.AuthorizePayment(e)
 	})
 	for i := range services {
@@ -48,11 +49,12 @@ func (v Version) rewire(authorize service.Handler, services []service.Service) [
 		case v == V2Expanded && s.Name == "payments":
 			s.Handlers = append(s.Handlers, unchecked)
 		case v == V2Expanded && s.Name == "fraud":
-			s.Handlers[0] = service.BegunBy(fraud.Check,
+			s.Handlers[0] = fraud.Check.BegunBy(
 				func(e stockHeld) contract.CheckFraud { return contract.CheckFraud(e) })
 		case v == V2Expanded && s.Name == "inventory":
-			s.Handlers[0] = service.BegunBy(service.Rule("reserve", hold, stockHeld{}, contract.StockRefused{}),
-				func(e events.OrderCreated) contract.ReserveStock { return contract.ReserveStock{OrderCreated: e} })
+			s.Handlers[0] = service.Rule("reserve", hold, stockHeld{}, contract.StockRefused{}).
+				Locks[fulfillment.Shelf](inventory.ShelvesToTakeFrom).
+				BegunBy(func(e events.OrderCreated) contract.ReserveStock { return contract.ReserveStock{OrderCreated: e} })
 		}
 	}
 	return v.without(services...)

@@ -21,6 +21,7 @@ import (
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
 	"orderflow/shared/telemetry"
+	"orderflow/shared/work"
 )
 
 const slowCharge = 2 * time.Second
@@ -37,7 +38,7 @@ type Config struct {
 type gateway struct {
 	Config
 	db    *sql.DB
-	group *postgres.Group[*service.Work]
+	store service.Store
 }
 
 // Run serves the gateway until ctx ends.
@@ -47,10 +48,12 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer db.Close()
-	g := &gateway{config, db, postgres.NewGroup(postgres.MaxGroup, func(group []*service.Work) error {
+	var tables work.Tables
+	batcher := postgres.NewBatcher(postgres.MaxBatch, func(batch []*work.Work) error {
 		committing := context.Background() // a shutdown lets the open requests finish
-		return postgres.InTx(committing, db, func(tx *sql.Tx) error { return service.Run(committing, tx, group...) })
-	})}
+		return postgres.InTx(committing, db, func(tx *sql.Tx) error { return tables.Run(committing, tx, batch...) })
+	})
+	g := &gateway{config, db, service.Store{Querier: db, Commit: batcher.Do}}
 
 	server := httpapi.New(config.HTTP)
 	server.Use(telemetry.HTTP)
@@ -69,9 +72,6 @@ func Run(ctx context.Context, config Config) error {
 	}
 	return server.Run(ctx)
 }
-
-// Commit implements service.Committer.
-func (g *gateway) Commit(ctx context.Context, work *service.Work) error { return g.group.Do(ctx, work) }
 
 func (g *gateway) readyz(c echo.Context) error {
 	writable, trouble := runner.Writable(g.db, "ledger")
@@ -98,7 +98,7 @@ func (g *gateway) serve(operation Operation, opens bool) echo.HandlerFunc {
 		if rand.Float64() < g.Failures {
 			return httpapi.Refuse(http.StatusServiceUnavailable, "the card network is busy")
 		}
-		reply, err := operation.Do(context.Background(), g, Call{charge, key, time.Now()})
+		reply, err := operation.Do(context.Background(), g.store, Call{charge, key, time.Now()})
 		switch {
 		case err != nil || reply.Lost: // without its ledger the gateway has no answer about this order: it is down
 			connection, _, err := c.Response().Hijack()

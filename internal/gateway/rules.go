@@ -11,6 +11,7 @@ import (
 	"orderflow/services/billing"
 	"orderflow/shared/events"
 	"orderflow/shared/service"
+	"orderflow/shared/table"
 )
 
 // The payment tokens that the sandbox knows. Any other is declined.
@@ -40,30 +41,38 @@ const keyLifetime = 24 * time.Hour
 
 // The operations.
 var (
-	Charging    = service.OnRequest("charge", onAccount((*Account).charge))
-	Authorizing = service.OnRequest("authorize", onAccount((*Account).authorize))
-	Capturing   = service.OnRequest("capture", onAccount((*Account).capture))
-	Reversing   = service.OnRequest("reverse", onAccount((*Account).reverse))
+	Charging    = service.When("charge").Rule(onAccount((*Account).charge))
+	Authorizing = service.When("authorize").Rule(onAccount((*Account).authorize))
+	Capturing   = service.When("capture").Rule(onAccount((*Account).capture))
+	Reversing   = service.When("reverse").Rule(onAccount((*Account).reverse))
 )
 
 // Operation is one of them.
 type Operation = service.Request[Call, Reply]
 
-// Ledger is the rows that the rules see. store.go locks and saves them.
+// Ledger is the table that the rules work on.
 type Ledger struct {
-	Accounts service.Rows[events.OrderID, Account]
+	Accounts service.Rows[events.OrderID, Account] `table:"ledger" subject:"order_id"`
 }
+
+// Tables is the Ledger's declaration, for tools.
+func Tables() *table.Declaration { return Charging.Work(nil).Rule.Tables }
 
 // Account is one order's money.
 type Account struct {
-	Token string
+	Token string `db:"token,secret"`
 	// ChargeKeys has the key of each charge or authorization that went through.
-	ChargeKeys                            []string
-	KeysExpireAt                          time.Time
-	AmountCents, RefundedCents, HeldCents int64
-	Declined, Uncaptured, Reversed        bool
+	ChargeKeys    []string  `db:"charge_keys,array"`
+	KeysExpireAt  time.Time `db:"keys_expire_at"`
+	AmountCents   int64     `db:"amount_cents"`
+	RefundedCents int64     `db:"refunded_cents"`
+	HeldCents     int64     `db:"held_cents"`
+	Declined      bool      `db:"declined"`
+	Uncaptured    bool      `db:"uncaptured"`
+	Reversed      bool      `db:"reversed"`
 	// These count only as far as a misbehaving token needs.
-	ChargeCalls, RefundCalls int
+	ChargeCalls int `db:"charge_calls"`
+	RefundCalls int `db:"refund_calls"`
 }
 
 // Call is a request to the gateway.

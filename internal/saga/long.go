@@ -2,7 +2,6 @@ package saga
 
 import (
 	"slices"
-	"strings"
 
 	"orderflow/examples/checkout"
 	"orderflow/examples/checkout/contract"
@@ -12,10 +11,11 @@ import (
 	"orderflow/examples/checkout/warehouse"
 	"orderflow/examples/checkout/workflow"
 	"orderflow/internal/gateway"
+	"orderflow/services/fulfillment"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
-	"orderflow/shared/postgres"
 	"orderflow/shared/service"
+	"orderflow/shared/table"
 )
 
 // Long reserves, checks for fraud, authorizes, waits for a warehouse, and captures.
@@ -38,15 +38,14 @@ var Long = &Saga{
 	sources: []source{
 		ordersSource,
 		ledgerSource,
-		paymentsSource("payments"),
+		sourceOf("payments", readPayment),
 		parcelsSource,
 		checksSource,
 		reservationsSource,
 		emailsSource,
 	},
-	shelves: shelvesLessWhat(`SELECT contents FROM reservations`),
-	judge:   judgeCheckout,
-	Model:   longModel,
+	judge: judgeCheckout,
+	Model: longModel,
 }
 
 func longServices(style Style, queues service.Topology, deps Dependencies) []service.Service {
@@ -100,43 +99,26 @@ func changed(request orders.Request, change func(*orders.Request)) orders.Reques
 
 const awaitsWarehouse = "The order waits for the warehouse to call back, or for that step's timeout."
 
-var parcelsSource = source{
-	part: "warehouse",
-	query: `SELECT order_id, CASE WHEN status = 'packed' THEN contents END, reason,
-		CASE WHEN status = 'awaited' THEN '` + strings.ReplaceAll(awaitsWarehouse, "'", "''") + `' ELSE '' END
-		FROM parcels`,
-	columns: func(f *Facts) []any { return []any{postgres.AsJSON(&f.Shipment), &f.Rejected, &f.Awaits} },
-	read: inState(func(floor *warehouse.Floor, f *Facts) {
-		switch parcel, _ := floor.Parcels.Get(f.ID); parcel.Status {
-		case warehouse.Packed:
-			f.Shipment = parcel.Contents
-		case warehouse.Awaited:
-			f.Awaits = awaitsWarehouse
-		default:
-			f.Rejected = parcel.Reason
-		}
-	}),
-}
+var parcelsSource = sourceOf("warehouse", func(floor *warehouse.Floor, f *Facts) {
+	switch parcel, _ := floor.Parcels.Get(f.ID); parcel.Status {
+	case warehouse.Packed:
+		f.Shipment = parcel.Contents
+	case warehouse.Awaited:
+		f.Awaits = awaitsWarehouse
+	default:
+		f.Rejected = parcel.Reason
+	}
+})
 
-var checksSource = source{
-	part:    "fraud",
-	query:   `SELECT order_id, cleared, NOT cleared FROM checks`,
-	columns: func(f *Facts) []any { return []any{&f.Cleared, &f.Suspected} },
-	read: inState(func(checks *fraud.Checks, f *Facts) {
-		cleared, checked := checks.Cleared.Get(f.ID)
-		f.Cleared, f.Suspected = cleared, checked && !cleared
-	}),
-}
+var checksSource = sourceOf("fraud", func(checks *fraud.Checks, f *Facts) {
+	verdict, checked := checks.Verdicts.Get(f.ID)
+	f.Cleared, f.Suspected = verdict.Cleared, checked && !verdict.Cleared
+})
 
-var reservationsSource = source{
-	part:    "inventory",
-	query:   `SELECT order_id, contents FROM reservations`,
-	columns: func(f *Facts) []any { return []any{postgres.AsJSON(&f.Reserved)} },
-	read: inState(func(stockroom *inventory.Stockroom, f *Facts) {
-		reservation, _ := stockroom.Reservations.Get(f.ID)
-		f.Reserved = reservation.Contents
-	}),
-}
+var reservationsSource = sourceOf("inventory", func(stockroom *inventory.Stockroom, f *Facts) {
+	reservation, _ := stockroom.Reservations.Get(f.ID)
+	f.Reserved = reservation.Contents
+})
 
 func judgeCheckout(f Facts, find Finder) {
 	if f.Charges > 0 && !f.Cleared {
@@ -173,12 +155,12 @@ var longModel = Model{
 			Possible: func(f Facts) bool { return f.Awaits != "" || f.Shipment != nil },
 		}),
 	Safeguards: []Safeguard{
-		markers(func(state service.State) {
-			switch state := state.(type) {
+		markers(func(state *table.State) {
+			switch tables := state.Value.(type) {
 			case *warehouse.Floor:
-				drop(&state.Parcels, func(p warehouse.Parcel) bool { return p.Status == warehouse.Stopped })
+				drop(&tables.Parcels, func(p warehouse.Parcel) bool { return p.Status == warehouse.Stopped })
 			case *inventory.Stockroom:
-				drop(&state.Reservations, func(r inventory.Reservation) bool { return r.Contents == nil })
+				drop(&tables.Reservations, func(r inventory.Reservation) bool { return r.Contents == nil })
 			}
 		}),
 		idempotencyKey,
@@ -189,6 +171,8 @@ var longModel = Model{
 	Lessons: lessons("payments.authorize", "warehouse.pack",
 		Cue{Held: []string{"packed"}}, Cue{Move: cancel}, Cue{Move: "request:packed"},
 		Cue{Held: []string{"payments.capture", "orchestrator.after-pack"}}),
-	Shelves: func(state service.State) *service.Rows[string, int64] { return &state.(*inventory.Stockroom).Shelves },
-	Taken:   func(f Facts) *events.Order { return f.Reserved },
+	Shelves: func(state *table.State) *service.Rows[string, fulfillment.Shelf] {
+		return &state.Value.(*inventory.Stockroom).Shelves
+	},
+	Taken: func(f Facts) *events.Order { return f.Reserved },
 }

@@ -5,9 +5,11 @@ import (
 
 	"orderflow/internal/gateway"
 	"orderflow/services/billing"
+	"orderflow/services/fulfillment"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/service"
+	"orderflow/shared/table"
 )
 
 // Model is what `verify` and `explore` need beside the declarations. It has no rules of its own.
@@ -17,8 +19,8 @@ type Model struct {
 	Requests   []Outside
 	Safeguards []Safeguard
 	Lessons    []Lesson
-	// Shelves returns the stock in the Stockroom's State, and Taken what an order has off them.
-	Shelves func(service.State) *service.Rows[string, int64]
+	// Shelves returns the stock in the Stockroom's tables, and Taken what an order has off them.
+	Shelves func(*table.State) *service.Rows[string, fulfillment.Shelf]
 	Taken   func(Facts) *events.Order
 }
 
@@ -47,7 +49,7 @@ type Outside struct {
 type Safeguard struct {
 	Name, Title string
 	// Around, if set, runs each rule: it calls apply, and may change the state before and after.
-	Around func(state service.State, input service.Input, apply func())
+	Around func(state *table.State, input service.Input, apply func())
 	// FreshKeys gives each call to the gateway a key of its own.
 	FreshKeys bool
 }
@@ -75,7 +77,11 @@ type Cue struct {
 	Held []string
 }
 
-// Now is the model's time, which stands still. It lies ahead, so that no real sweep finds its orders due.
+// OrderTimeout is how long the model's orders may take.
+const OrderTimeout = time.Hour
+
+// Now is the model's time, which stands still. It lies ahead, so that the deadline also passes in a replay on real
+// databases.
 var Now = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func scenarios(more ...Scenario) []Scenario {
@@ -97,7 +103,7 @@ var cancelAndDeadline = []Outside{
 	{
 		Name: "deadline", Title: "The deadline passes", Part: Front, Trigger: orders.Expire.Trigger,
 		Input: func(id events.OrderID) service.Input {
-			return orders.Overdue{OrderID: id, Now: Now, Deadline: time.Hour}
+			return orders.Overdue{OrderID: id, Now: Now.Add(OrderTimeout), Deadline: OrderTimeout}
 		},
 		Possible: func(Facts) bool { return true },
 	},
@@ -107,15 +113,15 @@ var idempotencyKey = Safeguard{Name: "idempotency-key", Title: "the gateway's id
 
 // markers erases, after each rule, what a compensation leaves for an action that is still to come: the
 // gateway's bar, a voided payment, and whatever erase knows of.
-func markers(erase func(service.State)) Safeguard {
+func markers(erase func(*table.State)) Safeguard {
 	return Safeguard{Name: "markers", Title: "the markers that compensations leave",
-		Around: func(state service.State, _ service.Input, apply func()) {
+		Around: func(state *table.State, _ service.Input, apply func()) {
 			apply()
-			switch state := state.(type) {
+			switch tables := state.Value.(type) {
 			case *gateway.Ledger:
-				drop(&state.Accounts, func(a gateway.Account) bool { return a.Reversed && len(a.ChargeKeys) == 0 })
+				drop(&tables.Accounts, func(a gateway.Account) bool { return a.Reversed && len(a.ChargeKeys) == 0 })
 			case *billing.Books:
-				drop(&state.Payments, func(p billing.Payment) bool { return p.Status == billing.Voided })
+				drop(&tables.Payments, func(p billing.Payment) bool { return p.Status == billing.Voided })
 			default:
 				erase(state)
 			}
@@ -123,12 +129,12 @@ func markers(erase func(service.State)) Safeguard {
 }
 
 // decideOnce hides a decision to ship from the rule that takes a cancel. The parcel has left all the same.
-func decideOnce[S service.State, Cancel service.Input, V any](
+func decideOnce[S any, Cancel service.Input, V any](
 	decisions func(S) *service.Rows[events.OrderID, V], shipped func(V) bool,
 ) Safeguard {
 	return Safeguard{Name: "decide-once", Title: "the memory that the order has shipped",
-		Around: func(state service.State, input service.Input, apply func()) {
-			own, decides := state.(S)
+		Around: func(state *table.State, input service.Input, apply func()) {
+			own, decides := state.Value.(S)
 			if _, cancels := input.(Cancel); !decides || !cancels {
 				apply()
 				return
@@ -143,13 +149,11 @@ func decideOnce[S service.State, Cancel service.Input, V any](
 }
 
 func drop[V any](rows *service.Rows[events.OrderID, V], erased func(V) bool) {
-	var kept service.Rows[events.OrderID, V]
 	for id, row := range rows.All() {
-		if !erased(row) {
-			kept.Put(id, row)
+		if erased(row) {
+			rows.Delete(id)
 		}
 	}
-	*rows = kept
 }
 
 const cancel = "request:cancel"

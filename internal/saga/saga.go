@@ -56,8 +56,6 @@ type Saga struct {
 
 	// sources say how to read Facts. The Front's comes first.
 	sources []source
-	// shelves is the Stockroom's query for every Shelf.
-	shelves string
 	// judge adds to the invariants that every saga has.
 	judge func(Facts, Finder)
 }

@@ -3,117 +3,72 @@ package saga
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
-
-	"github.com/lib/pq"
+	"maps"
+	"slices"
 
 	"orderflow/shared/events"
-	"orderflow/shared/postgres"
+	"orderflow/shared/table"
 )
 
-// Databases returns a part's database, or nil if the system has no such part.
+// Databases returns a process's database, or nil if the system has no such process.
 type Databases func(part string) *sql.DB
 
-// cursor is a source's position. Its id is empty at the end.
-type cursor struct {
-	source
-	rows *sql.Rows
-	id   events.OrderID
-	// idOnly scans a row without converting its other columns.
-	idOnly []any
-}
-
-func (c *cursor) advance() error {
-	c.id = ""
-	if !c.rows.Next() {
-		return c.rows.Err()
-	}
-	return c.rows.Scan(c.idOnly...)
-}
-
-// Scan merges the services' tables, holding one row of each, and calls visit for each of the ids that
-// any of them knows, or for every id if there are none. The orders are read first, so that their
-// snapshot is the oldest: whatever led to a status is in the others.
-func (s *Saga) Scan(
-	ctx context.Context, style Style, db Databases, ids pq.StringArray, visit func(Facts) error,
-) error {
-	var cursors []*cursor
+// Scan calls visit for each of the ids that any service knows, or for every id if ids is nil. The snapshot of the
+// orders is taken first, so it is the oldest: whatever led to an order's status is in the others.
+func (s *Saga) Scan(ctx context.Context, style Style, db Databases, ids []string, visit func(Facts) error) error {
+	var parts []string
+	var snapshots []*table.Snapshot
 	for _, each := range s.sources {
-		if s.NewState(style, each.part) == nil {
-			continue
-		}
-		where, args := "", []any{}
-		if ids != nil {
-			where, args = "WHERE order_id = ANY ($1)", []any{ids}
-		}
-		query := `SELECT * FROM (` + each.query + `) AS source ` + where + ` ORDER BY order_id`
-		rows, err := db(each.part).QueryContext(ctx, query, args...) //nolint:rowserrcheck // advance does
-		if err != nil {
-			return fmt.Errorf("reading %s: %w", each.part, err)
-		}
-		defer rows.Close()
-		c := &cursor{source: each, rows: rows}
-		c.idOnly = []any{&c.id}
-		for range each.columns(&Facts{}) {
-			c.idOnly = append(c.idOnly, unread{})
-		}
-		cursors = append(cursors, c)
-		if err := c.advance(); err != nil {
-			return fmt.Errorf("reading %s: %w", each.part, err)
+		if tables := s.Tables(style, each.part); tables != nil {
+			snapshot, err := tables.Snapshot(ctx, db(each.part))
+			if err != nil {
+				return fmt.Errorf("reading %s: %w", each.part, err)
+			}
+			defer snapshot.Close()
+			parts, snapshots = append(parts, each.part), append(snapshots, snapshot)
 		}
 	}
-	return merge(cursors, visit)
+	return table.Scan(ctx, snapshots, ids, func(id string, states []*table.State) error {
+		return visit(s.FactsIn(parts, states, events.OrderID(id)))
+	})
 }
 
-type unread struct{}
-
-func (unread) Scan(any) error { return nil }
-
-func merge(cursors []*cursor, visit func(Facts) error) error {
-	for {
-		var facts Facts
-		for _, c := range cursors {
-			if c.id != "" && (facts.ID == "" || c.id < facts.ID) {
-				facts.ID = c.id
-			}
-		}
-		if facts.ID == "" {
-			return nil
-		}
-		for _, c := range cursors {
-			if c.id != facts.ID {
-				continue
-			}
-			scanErr := c.rows.Scan(append([]any{&c.id}, c.columns(&facts)...)...)
-			if err := errors.Join(scanErr, c.advance()); err != nil {
-				return fmt.Errorf("reading %s: %w", c.part, err)
-			}
-		}
-		if err := visit(facts); err != nil {
-			return err
-		}
-	}
-}
-
-// Shelves reads all the stock, from one snapshot.
+// Shelves reads all the stock, and what orders have taken from it, from one snapshot.
 func (s *Saga) Shelves(ctx context.Context, db Databases) ([]Shelf, error) {
-	fields := func(shelf *Shelf) []any { return []any{&shelf.SKU, &shelf.Supplied, &shelf.Taken, &shelf.Available} }
-	shelves, err := postgres.All(ctx, db(s.Stockroom), fields, s.shelves)
+	shelves, err := s.readShelves(ctx, db(s.Stockroom))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", s.Stockroom, err)
 	}
 	return shelves, nil
 }
 
-// shelvesLessWhat returns the query for Shelves, given one for the orders that have taken from them.
-func shelvesLessWhat(taken string) string {
-	return `
-		SELECT sku, coalesce(supplied, 0), coalesce(taken, 0), coalesce(available, 0)
-		FROM stock FULL JOIN (
-			SELECT sku, sum(quantity) AS taken
-			FROM (` + taken + `) AS orders (contents),
-				json_to_recordset(contents -> 'items') AS item (sku text COLLATE "C", quantity bigint)
-			GROUP BY sku
-		) s USING (sku)`
+func (s *Saga) readShelves(ctx context.Context, db *sql.DB) (all []Shelf, _ error) {
+	snapshot, err := s.Tables(Choreography, s.Stockroom).Snapshot(ctx, db) // every style has the same
+	if err != nil {
+		return nil, err
+	}
+	defer snapshot.Close()
+	stock, err := snapshot.Shared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	taken := map[string]int64{}
+	for sku := range s.Model.Shelves(stock).All() {
+		taken[sku] = 0
+	}
+	err = table.Scan(ctx, []*table.Snapshot{snapshot}, nil, func(id string, states []*table.State) error {
+		facts := s.FactsIn([]string{s.Stockroom}, states, events.OrderID(id))
+		if goods := s.Model.Taken(facts); goods != nil {
+			for _, item := range goods.Items {
+				taken[item.SKU] += item.Quantity
+			}
+		}
+		return nil
+	})
+	for _, sku := range slices.Sorted(maps.Keys(taken)) {
+		shelf, _ := s.Model.Shelves(stock).Get(sku)
+		all = append(all, Shelf{sku, shelf.Supplied, taken[sku], shelf.Available})
+	}
+	return all, err
 }

@@ -11,8 +11,8 @@ import (
 	"orderflow/services/orchestrator/workflow"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
-	"orderflow/shared/postgres"
 	"orderflow/shared/service"
+	"orderflow/shared/table"
 )
 
 // Short charges the card, and then ships.
@@ -30,19 +30,18 @@ var Short = &Saga{
 	sources: []source{
 		ordersSource,
 		ledgerSource,
-		paymentsSource("billing"),
+		sourceOf("billing", readPayment),
 		decisionsSource,
 		sagasSource,
 		emailsSource,
 	},
-	shelves: shelvesLessWhat(`SELECT contents FROM decisions`),
-	judge:   judgeCoordinator,
+	judge: judgeCoordinator,
 	Model: Model{
 		Scenarios: scenarios(),
 		Requests:  cancelAndDeadline,
 		Safeguards: []Safeguard{
-			markers(func(state service.State) {
-				if w, ok := state.(*fulfillment.Warehouse); ok {
+			markers(func(state *table.State) {
+				if w, ok := state.Value.(*fulfillment.Warehouse); ok {
 					drop(&w.Decisions, func(d fulfillment.Decision) bool { return d.ShipmentID == "" })
 				}
 			}),
@@ -56,8 +55,8 @@ var Short = &Saga{
 		Lessons: lessons("billing.charge", "fulfillment.ship",
 			Cue{Move: "commit:billing.charge"}, Cue{Held: []string{"fulfillment.ship"}}, Cue{Move: cancel},
 			Cue{Held: []string{"fulfillment.withhold", Front}}, Cue{Held: []string{"orders.note-shipped"}}),
-		Shelves: func(state service.State) *service.Rows[string, int64] {
-			return &state.(*fulfillment.Warehouse).Shelves
+		Shelves: func(state *table.State) *service.Rows[string, fulfillment.Shelf] {
+			return &state.Value.(*fulfillment.Warehouse).Shelves
 		},
 		Taken: func(f Facts) *events.Order { return f.Shipment },
 	},
@@ -97,25 +96,15 @@ var (
 	}
 )
 
-var decisionsSource = source{
-	part:    "fulfillment",
-	query:   `SELECT order_id, contents, coalesce(reason, '') FROM decisions`,
-	columns: func(f *Facts) []any { return []any{postgres.AsJSON(&f.Shipment), &f.Rejected} },
-	read: inState(func(w *fulfillment.Warehouse, f *Facts) {
-		decision, _ := w.Decisions.Get(f.ID)
-		f.Shipment, f.Rejected = decision.Contents, decision.Reason
-	}),
-}
+var decisionsSource = sourceOf("fulfillment", func(w *fulfillment.Warehouse, f *Facts) {
+	decision, _ := w.Decisions.Get(f.ID)
+	f.Shipment, f.Rejected = decision.Contents, decision.Reason
+})
 
-var sagasSource = source{
-	part:    Coordinator,
-	query:   `SELECT order_id, payment_step, fulfillment_step FROM sagas`,
-	columns: func(f *Facts) []any { return []any{&f.Coordinated.Payment, &f.Coordinated.Fulfillment} },
-	read: inState(func(s *orchestrator.Sagas, f *Facts) {
-		saga, _ := s.ByOrder.Get(f.ID)
-		f.Coordinated = orders.Steps{Payment: saga.Payment, Fulfillment: saga.Fulfillment}
-	}),
-}
+var sagasSource = sourceOf(Coordinator, func(s *orchestrator.Sagas, f *Facts) {
+	saga, _ := s.ByOrder.Get(f.ID)
+	f.Coordinated = orders.Steps{Payment: saga.Payment, Fulfillment: saga.Fulfillment}
+})
 
 // judgeCoordinator allows the saga's row to lag behind the order, but not to contradict it.
 func judgeCoordinator(f Facts, find Finder) {

@@ -26,8 +26,8 @@ import (
 	"orderflow/shared/postgres"
 )
 
-// Patience is how long a test waits for a condition. It is no measure of speed.
-const Patience = 90 * time.Second
+// Timeout is how long a test waits for a condition. It is no measure of speed.
+const Timeout = 90 * time.Second
 
 var (
 	names    atomic.Int64
@@ -150,7 +150,7 @@ func Program(t testing.TB, program programs.Program) string {
 // Eventually waits until condition holds.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); !condition(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain until %s", what)
 		}

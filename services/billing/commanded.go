@@ -10,8 +10,8 @@ func Commanded(gateway Gateway) service.Service {
 	s := Service(gateway)
 	charge, reverse := s.Handlers[0], s.Handlers[1]
 	s.Handlers = []service.Handler{
-		service.BegunBy(charge, func(c events.ChargePayment) events.OrderCreated { return c.OrderCreated }),
-		service.BegunBy(reverse, func(c events.ReversePayment) events.FulfillmentRejected {
+		charge.BegunBy(func(c events.ChargePayment) events.OrderCreated { return c.OrderCreated }),
+		reverse.BegunBy(func(c events.ReversePayment) events.FulfillmentRejected {
 			return events.FulfillmentRejected(c)
 		}),
 	}

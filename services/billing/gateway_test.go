@@ -24,9 +24,9 @@ func refusal(t *testing.T, status int, retryAfter string) error {
 
 func TestOnlyARefusalOfTheOrderSpendsAnAttempt(t *testing.T) {
 	for kind, statuses := range map[failure.Kind][]int{
-		failure.Outage:   {401, 403, 407, 502, 504},
-		failure.Later:    {408, 409, 425, 429, 503},
-		failure.Answered: {400, 422, 500},
+		failure.Outage:    {401, 403, 407, 502, 504},
+		failure.Later:     {408, 409, 425, 429, 503},
+		failure.Retryable: {400, 422, 500},
 	} {
 		for _, status := range statuses {
 			require.Equal(t, kind, failure.KindOf(refusal(t, status, "")), status)

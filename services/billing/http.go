@@ -18,8 +18,8 @@ type shown struct {
 // Routes adds billing's API.
 func Routes(server *httpapi.Server, store service.Store) {
 	server.GET("/payments", httpapi.ByID("order_id", func(ctx context.Context, id events.OrderID) ([]shown, error) {
-		var books Books
-		if err := service.Peek(ctx, store, &books, service.Subject(id)); err != nil {
+		books, err := store.Read[Books](ctx, string(id))
+		if err != nil {
 			return nil, err
 		}
 		if p, exists := books.Payments.Get(id); exists {

@@ -15,23 +15,25 @@ import (
 //	confirmed  nothing                  refunded
 //	any other  nothing                  says so again
 
-// Books is the rows that the rules see. store.go locks and saves them.
+// Books is the table that the rules work on.
 type Books struct {
-	Payments service.Rows[events.OrderID, Payment]
+	Payments service.Rows[events.OrderID, Payment] `table:"payments" subject:"order_id" updated:"updated_at"`
 }
 
 // Payment is what became of one order's money.
 type Payment struct {
-	Status      Status        `json:"status"`
-	AmountCents int64         `json:"amount_cents"`
-	Reason      events.Reason `json:"reason,omitempty"`
+	Status      Status        `db:"status"`
+	AmountCents int64         `db:"amount_cents"`
+	Reason      events.Reason `db:"reason,null"`
 	// WasConfirmed says that payment.confirmed was emitted, whatever happened afterwards.
-	WasConfirmed bool `json:"was_confirmed"`
+	WasConfirmed bool `db:"confirmed"`
 }
 
-func (b *Books) needsCharge(e events.OrderCreated) bool {
-	_, decided := b.Payments.Get(e.OrderID)
-	return !decided
+func (p Payment) String() string {
+	if p.Status == Declined || p.Status == Voided {
+		return "payment " + string(p.Status)
+	}
+	return "payment " + string(p.Status) + ", " + events.Money(p.AmountCents)
 }
 
 func (b *Books) charged(e events.OrderCreated, answer Answer) service.Outcome {
@@ -87,5 +89,5 @@ func (p Payment) report(id events.OrderID) events.Event {
 	return events.PaymentDeclined{OrderID: id}
 }
 
-// ErrNotAsked can follow a restore that removes the row between the question and the rule. The retry asks again.
+// ErrNotAsked can follow a restore that removes the row between the call and the rule. The retry calls again.
 var ErrNotAsked = errors.New("the rule needs the gateway's answer, but the gateway was not asked")

@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,8 +10,12 @@ import (
 )
 
 func TestEveryStateByEveryEvent(t *testing.T) {
-	created := events.OrderCreated{}
-	rejected := events.FulfillmentRejected{Cancellation: events.Cancel("", events.ReasonDeadline)}
+	const id = "0199c82c-c000-7000-8000-000000000001"
+	created := events.OrderCreated{
+		OrderID: id, Items: []events.Item{{SKU: "book", Quantity: 1}}, TotalCents: 900,
+		CustomerEmail: "ada@example.com", ShippingAddress: "1 Main St", PaymentToken: "tok_ok",
+	}
+	rejected := events.FulfillmentRejected{Cancellation: events.Cancel(id, events.ReasonDeadline)}
 	const none, notAsked = Status(""), Status("")
 	for _, cell := range []struct {
 		stored        Status
@@ -35,14 +40,30 @@ func TestEveryStateByEveryEvent(t *testing.T) {
 	} {
 		var books Books
 		if cell.stored != none {
-			books.Payments.Put("", Payment{Status: cell.stored, AmountCents: 900})
+			books.Payments.Put(id, Payment{Status: cell.stored, AmountCents: 900})
 		}
-		handler, _ := Service(nil).HandlerFor(cell.event.Type())
-		require.Equal(t, cell.answer != notAsked, handler.Rules.NeedsCall(&books, cell.event), cell.want)
-		work := handler.Work(cell.event, Answer{cell.answer, 900})
-		require.NoError(t, work.Apply(t.Context(), nil, &books))
-		require.Equal(t, cell.want, work.Outcome.String())
-		payment, _ := books.Payments.Get("")
+		gateway := &answering{answer: Answer{cell.answer, 900}}
+		handler, _ := Service(gateway).HandlerFor(cell.event.Type())
+		outcome, err := handler.Try(t.Context(), &books, cell.event)
+		require.NoError(t, err)
+		require.Equal(t, cell.answer != notAsked, gateway.asked, cell.want)
+		require.Equal(t, cell.want, outcome.String())
+		payment, _ := books.Payments.Get(id)
 		require.Equal(t, cell.after, payment.Status, cell.want)
 	}
+}
+
+// answering is a Gateway with one answer.
+type answering struct {
+	answer Answer
+	asked  bool
+}
+
+func (g *answering) Charge(ctx context.Context, key string, c Charge) (Answer, error) {
+	return g.Reverse(ctx, key, c.OrderID)
+}
+
+func (g *answering) Reverse(context.Context, string, events.OrderID) (Answer, error) {
+	g.asked = true
+	return g.answer, nil
 }

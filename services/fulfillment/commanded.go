@@ -10,9 +10,9 @@ func Commanded() service.Service {
 	s := Service()
 	ship, withhold := s.Handlers[0], s.Handlers[1]
 	s.Handlers = []service.Handler{
-		service.BegunBy(ship,
+		ship.BegunBy(
 			func(c events.CreateShipment) events.PaymentConfirmed { return events.PaymentConfirmed(c) }),
-		service.BegunBy(withhold, func(c events.CancelShipment) events.CancelRequested {
+		withhold.BegunBy(func(c events.CancelShipment) events.CancelRequested {
 			return events.CancelRequested(c)
 		}),
 	}

@@ -12,18 +12,26 @@ import (
 //	shipped   nothing                               says so again
 //	rejected  nothing                               says so again, with the first reason
 
-// Warehouse is the rows that the rules see. store.go locks and saves them.
+// Warehouse is the tables that the rules work on.
 type Warehouse struct {
-	Decisions service.Rows[events.OrderID, Decision]
-	Shelves   service.Rows[string, int64]
+	Decisions service.Rows[events.OrderID, Decision] `table:"decisions" subject:"order_id"`
+	Shelves   service.Rows[string, Shelf]            `table:"stock" key:"sku"`
 }
 
 // Decision is made once for an order: a shipment, or the reason why there will be none.
 type Decision struct {
-	ShipmentID string
-	Contents   *events.Order
-	Reason     events.Reason
+	ShipmentID string        `db:"shipment_id,null"`
+	Contents   *events.Order `db:"contents"`
+	Reason     events.Reason `db:"reason,null"`
 }
+
+// Shelf is one product's stock. Supplied is all that was ever put on it, which the audit compares with what has left.
+type Shelf struct {
+	Available int64 `db:"available"`
+	Supplied  int64 `db:"supplied,readonly"`
+}
+
+func shelvesNeeded(_ *Warehouse, e events.PaymentConfirmed) []string { return events.SKUs(e.Items) }
 
 // ship takes all of an order's items from the stock, or none.
 func (w *Warehouse) ship(e events.PaymentConfirmed) service.Outcome {
@@ -56,9 +64,9 @@ func (w *Warehouse) withhold(e events.CancelRequested) service.Outcome {
 }
 
 // Lacks returns the first item of which the shelves hold too few.
-func Lacks(shelves *service.Rows[string, int64], items []events.Item) (sku string, short bool) {
+func Lacks(shelves *service.Rows[string, Shelf], items []events.Item) (sku string, short bool) {
 	for _, item := range items {
-		if available, _ := shelves.Get(item.SKU); available < item.Quantity {
+		if shelf, _ := shelves.Get(item.SKU); shelf.Available < item.Quantity {
 			return item.SKU, true
 		}
 	}
@@ -66,10 +74,11 @@ func Lacks(shelves *service.Rows[string, int64], items []events.Item) (sku strin
 }
 
 // Restock puts the items on the shelves or, with a sign of -1, takes them off.
-func Restock(shelves *service.Rows[string, int64], items []events.Item, sign int64) {
+func Restock(shelves *service.Rows[string, Shelf], items []events.Item, sign int64) {
 	for _, item := range items {
-		available, _ := shelves.Get(item.SKU)
-		shelves.Put(item.SKU, available+sign*item.Quantity)
+		shelf, _ := shelves.Get(item.SKU)
+		shelf.Available += sign * item.Quantity
+		shelves.Put(item.SKU, shelf)
 	}
 }
 

@@ -39,11 +39,11 @@ func TestEveryStateByEveryEvent(t *testing.T) {
 		{ship(3), first, 2, "ignored: the order was already rejected (out_of_stock) => fulfillment.rejected"},
 	} {
 		var w Warehouse
-		w.Shelves.Put("book", 2)
-		w.Shelves.Put("mug", 2)
+		w.Shelves.Put("book", Shelf{Available: 2})
+		w.Shelves.Put("mug", Shelf{Available: 2})
 		cell.before(&w)
 		require.Equal(t, cell.want, cell.rule(&w).String())
 		left, _ := w.Shelves.Get("book")
-		require.Equal(t, cell.booksLeft, left, cell.want)
+		require.Equal(t, cell.booksLeft, left.Available, cell.want)
 	}
 }

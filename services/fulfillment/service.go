@@ -18,7 +18,8 @@ func Service() service.Service {
 		Purpose:    "ships, or rejects",
 		Migrations: migrations,
 		Handlers: []service.Handler{
-			service.Rule("ship", (*Warehouse).ship, events.OrderShipped{}, events.FulfillmentRejected{}),
+			service.Rule("ship", (*Warehouse).ship, events.OrderShipped{}, events.FulfillmentRejected{}).
+				Locks[Shelf](shelvesNeeded),
 			service.Rule("withhold", (*Warehouse).withhold, events.OrderShipped{}, events.FulfillmentRejected{}),
 		},
 		Routes: routes,

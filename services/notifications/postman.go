@@ -17,7 +17,7 @@ import (
 const (
 	// lease is renewed while a replica waits for the mail server, so another takes over only from a dead one.
 	lease = 30 * time.Second
-	// maxUnconfirmed bounds the copies of one e-mail. SMTP cannot deduplicate, so each sending whose end we
+	// maxUnconfirmed bounds the duplicates of one e-mail. SMTP cannot deduplicate, so each sending whose end we
 	// did not see may have delivered one.
 	maxUnconfirmed = 3
 	// Mail servers limit the connections from one client.
@@ -41,7 +41,7 @@ type postman struct {
 
 func newPostman(mailer Mailer) postman { return postman{mailer, make(chan struct{}, maxConnections)} }
 
-// send runs for every copy of an event. The lease keeps two of them from both sending.
+// send runs for an event and for each duplicate of it. The lease keeps two of them from both sending.
 func (p postman) send(ctx context.Context, db service.Store, event events.Event) error {
 	select {
 	case p.slots <- struct{}{}:
@@ -90,12 +90,14 @@ func (p postman) send(ctx context.Context, db service.Store, event events.Event)
 
 // takeLease counts the sending as unconfirmed before it begins, so that a crash counts too.
 func takeLease(ctx context.Context, db service.Querier, event events.Event) (email Email, tries int, _ error) {
+	email.Key = keyOf(event)
 	err := db.QueryRowContext(ctx, `
 		UPDATE emails SET to_send = true, unconfirmed = unconfirmed + (sent_at IS NULL)::int,
 			sending_until = CASE WHEN sent_at IS NULL THEN now() + make_interval(secs => $3) END
 		WHERE order_id = $1 AND kind = $2 AND (sending_until IS NULL OR sending_until < now())
-		RETURNING `+columns+`, unconfirmed`, event.Subject(), event.Type(), lease.Seconds()).
-		Scan(append(email.columns(), &tries)...)
+		RETURNING recipient, subject, body, created_at, sent_at, unconfirmed`,
+		email.OrderID, email.Kind, lease.Seconds()).
+		Scan(&email.To, &email.Subject, &email.Body, &email.CreatedAt, &email.SentAt, &tries)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = failure.AsOutage(errors.New("this e-mail is being sent already"))
 	}

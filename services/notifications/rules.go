@@ -7,35 +7,42 @@ import (
 	"orderflow/shared/service"
 )
 
-// Mailbox is the rows that the rules see, keyed by an order's id and a kind. store.go locks and saves them.
+// Mailbox is the table that the rules work on. A rule gets all the e-mails of its order.
 type Mailbox struct {
-	Emails service.Rows[string, Email]
+	Emails service.Rows[Key, Email] `table:"emails" subject:"order_id"`
 }
 
-// Email is one message to a customer. Kind is the type of the event that it tells of.
+// Key allows one e-mail of each kind for an order. Kind is the type of the event that it tells of.
+type Key struct {
+	OrderID events.OrderID `json:"order_id" db:"order_id"`
+	Kind    string         `json:"kind"     db:"kind"`
+}
+
+// Email is one message to a customer.
 type Email struct {
-	OrderID   events.OrderID `json:"order_id"`
-	Kind      string         `json:"kind"`
-	To        string         `json:"to"`
-	Subject   string         `json:"subject"`
-	Body      string         `json:"body"`
-	CreatedAt time.Time      `json:"created_at"`
-	SentAt    *time.Time     `json:"sent_at"`
+	Key
+	To        string     `json:"to"         db:"recipient"`
+	Subject   string     `json:"subject"    db:"subject"`
+	Body      string     `json:"body"       db:"body"`
+	CreatedAt time.Time  `json:"created_at" db:"created_at,readonly"`
+	SentAt    *time.Time `json:"sent_at"    db:"sent_at,readonly"`
 	// ToSend is false if there was no mail server when it was written.
-	ToSend bool `json:"to_send"`
+	ToSend bool `json:"to_send" db:"to_send"`
 }
 
-func keyOf(event events.Event) string { return event.Subject() + " " + event.Type() }
+func (e Email) String() string { return "“" + e.Subject + "”" }
+
+func keyOf(event events.Event) Key { return Key{events.OrderID(event.Subject()), event.Type()} }
 
 // write makes the rule that stores one e-mail of a kind for each order.
 func write[E events.Event](compose func(E) Email, toSend bool) func(*Mailbox, E) service.Outcome {
 	return func(m *Mailbox, event E) service.Outcome {
 		if earlier, written := m.Emails.Get(keyOf(event)); written {
-			return service.Ignored("the e-mail “%s” was already written", earlier.Subject)
+			return service.Ignored("the e-mail %s was already written", earlier)
 		}
 		email := compose(event)
-		email.OrderID, email.Kind, email.ToSend = events.OrderID(event.Subject()), event.Type(), toSend
-		m.Emails.Put(keyOf(event), email)
-		return service.Did("wrote the e-mail “%s”", email.Subject)
+		email.Key, email.ToSend = keyOf(event), toSend
+		m.Emails.Put(email.Key, email)
+		return service.Did("wrote the e-mail %s", email)
 	}
 }

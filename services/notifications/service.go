@@ -2,8 +2,10 @@
 package notifications
 
 import (
+	"cmp"
 	"context"
 	"embed"
+	"slices"
 
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -38,4 +40,20 @@ func Service(mailer Mailer) service.Service {
 			server.GET("/notifications", httpapi.ByID("order_id", emails), server.Admin)
 		},
 	}
+}
+
+// Emails reads an order's e-mails, oldest first.
+func Emails(ctx context.Context, db service.Querier, id events.OrderID) ([]Email, error) {
+	mailbox, err := service.Store{Querier: db}.Read[Mailbox](ctx, string(id))
+	if err != nil {
+		return nil, err
+	}
+	emails := []Email{}
+	for _, email := range mailbox.Emails.All() {
+		emails = append(emails, email)
+	}
+	slices.SortFunc(emails, func(a, b Email) int { // within one transaction, the receipt comes first
+		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(b.Kind, a.Kind))
+	})
+	return emails, nil
 }

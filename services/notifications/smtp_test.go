@@ -70,7 +70,7 @@ func TestOnlyABadRecipientIsPermanent(t *testing.T) {
 		{"RCPT", "530 5.7.0 log in first", failure.Outage},
 		{"MAIL", "550 5.1.1 unknown", failure.Later},
 		{".", "550 5.4.5 over the daily quota", failure.Later},
-		{".", "552 5.3.4 too large", failure.Answered},
+		{".", "552 5.3.4 too large", failure.Retryable},
 	} {
 		mailer, _ := serveSMTP(t, c.command, c.reply)
 		err := mailer.Send(t.Context(), letter)

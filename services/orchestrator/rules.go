@@ -7,9 +7,9 @@ import (
 	"orderflow/shared/service"
 )
 
-// Sagas is the rows that the rule sees. store.go locks and saves them.
+// Sagas is the table that the rule works on.
 type Sagas struct {
-	ByOrder service.Rows[events.OrderID, Saga]
+	ByOrder service.Rows[events.OrderID, Saga] `table:"sagas" subject:"order_id" updated:"updated_at"`
 }
 
 // advance applies an event to its saga. The row is locked, so any replica can take any event.

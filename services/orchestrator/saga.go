@@ -7,13 +7,13 @@ import (
 // Saga is the state of one order's saga.
 type Saga struct {
 	// Begun is set by the first event, so that a late or repeated order.created charges nothing.
-	Begun       bool
-	Payment     StepState
-	Fulfillment StepState
+	Begun       bool      `db:"begun"`
+	Payment     StepState `db:"payment_step"`
+	Fulfillment StepState `db:"fulfillment_step"`
 }
 
 // Next is the whole saga: given what just happened, it returns the new state and the command to
-// send, if any. Replies may be late, repeated or out of order.
+// send, if any. Replies may be late, repeated or out of sequence.
 func (s Saga) Next(event Event) (Saga, Event) {
 	fresh := !s.Begun
 	s.Begun = true

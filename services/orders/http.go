@@ -39,9 +39,7 @@ func (a api) postOrder(c echo.Context) error {
 	if err := cmp.Or(badOrder, badKey); err != nil {
 		return err
 	}
-	now := time.Now().UTC().Truncate(time.Microsecond)
-	created.Deadline = now.Add(a.deadline)
-	order, err := Place.Do(c.Request().Context(), a.store, Placement{created, request, key, now})
+	order, err := Place.Do(c.Request().Context(), a.store, Placement{created, request, IdempotencyKey(key), a.deadline})
 	if err != nil {
 		return err
 	}

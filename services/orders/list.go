@@ -43,18 +43,30 @@ func ParseQuery(status, limit, cursor string) (q Query, err error) {
 	return q, err
 }
 
-// List reads orders newest first, which for UUIDv7 is the order of their ids.
+// List reads orders newest first, which for UUIDv7 is the sequence of their ids.
 func List(ctx context.Context, db service.Querier, q Query) (Page, error) {
-	// Only the index on (status, id) gives this order. With status = $1 the planner may walk all ids instead.
+	// Only the index on (status, id) gives this sequence. With status = $1 the planner may walk all ids instead.
 	filter := `status >= $1 AND (status, id) < ($1, $2) ORDER BY status DESC, id DESC`
 	if q.Status == "" {
 		filter = `$1 = '' AND id < $2 ORDER BY id DESC`
 	}
-	found, err := postgres.All(ctx, db, (*Order).fields, `
-		SELECT `+orderColumns+` FROM orders WHERE `+filter+` LIMIT $3`,
-		q.Status, q.Cursor, q.Limit+1)
-	if len(found) > q.Limit {
-		return Page{found[:q.Limit], string(found[q.Limit-1].ID)}, err
+	ids, err := postgres.All(ctx, db, postgres.Column[string],
+		`SELECT id FROM orders WHERE `+filter+` LIMIT $3`, q.Status, q.Cursor, q.Limit+1)
+	if err != nil {
+		return Page{}, err
 	}
-	return Page{Orders: found}, err
+	page := Page{Orders: []Order{}}
+	if len(ids) > q.Limit {
+		ids, page.NextCursor = ids[:q.Limit], ids[q.Limit-1]
+	}
+	shop, err := service.Store{Querier: db}.Read[Shop](ctx, ids...)
+	if err != nil {
+		return Page{}, err
+	}
+	for _, id := range ids { // an order may have left the status between the two queries
+		if record, exists := shop.Orders.Get(events.OrderID(id)); exists && cmp.Or(q.Status, record.Status) == record.Status {
+			page.Orders = append(page.Orders, record.Order)
+		}
+	}
+	return page, nil
 }

@@ -29,10 +29,10 @@ func monitored(s service.Service) service.Service {
 		finished.WithLabelValues(string(status), string(reason)).Inc()
 		took.WithLabelValues(string(status)).Observe(time.Since(events.OrderID(event.Subject()).PlacedAt()).Seconds())
 	}
-	s.Watch = func(work *service.Work) {
-		if work.Rules != nil && work.Outcome.Effect != service.Unchanged {
-			count(work.Input)
-			for _, event := range work.Outcome.Emitted {
+	s.Watch = func(input service.Input, outcome service.Outcome) {
+		if outcome.Changed() {
+			count(input)
+			for _, event := range outcome.Emitted {
 				count(event)
 			}
 		}

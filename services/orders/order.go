@@ -2,27 +2,24 @@ package orders
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"net/http"
 	"time"
 
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
-	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
 
 // Order is an order as the API shows it.
 type Order struct {
-	ID events.OrderID `json:"id"`
+	ID events.OrderID `json:"id" db:"id"`
 	Progress
-	TotalCents      int64      `json:"total_cents"`
-	Items           []Line     `json:"items"`
-	CustomerEmail   string     `json:"customer_email"`
-	ShippingAddress string     `json:"shipping_address"`
-	CreatedAt       time.Time  `json:"created_at"`
-	FinishedAt      *time.Time `json:"finished_at"`
+	TotalCents      int64      `json:"total_cents"      db:"total_cents"`
+	Items           []Line     `json:"items"            db:"items"`
+	CustomerEmail   string     `json:"customer_email"   db:"customer_email"`
+	ShippingAddress string     `json:"shipping_address" db:"shipping_address"`
+	CreatedAt       time.Time  `json:"created_at"       db:"created_at"`
+	FinishedAt      *time.Time `json:"finished_at"      db:"finished_at"`
 }
 
 // Line is an item at the price for which it was sold.
@@ -31,23 +28,16 @@ type Line struct {
 	UnitPriceCents int64 `json:"unit_price_cents"`
 }
 
-const orderColumns = `id, status, coalesce(reason, ''), payment_step, fulfillment_step, total_cents, items,
-	customer_email, shipping_address, created_at, finished_at`
-
-func (o *Order) fields() []any {
-	return []any{
-		&o.ID, &o.Status, &o.Reason, &o.Steps.Payment, &o.Steps.Fulfillment, &o.TotalCents,
-		postgres.AsJSON(&o.Items), &o.CustomerEmail, &o.ShippingAddress, &o.CreatedAt, &o.FinishedAt,
-	}
-}
-
 // Find reads one order.
-func Find(ctx context.Context, db service.Querier, id events.OrderID) (order Order, _ error) {
-	err := db.QueryRowContext(ctx, `SELECT `+orderColumns+` FROM orders WHERE id = $1`, id).Scan(order.fields()...)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = noSuchOrder(id)
+func Find(ctx context.Context, db service.Querier, id events.OrderID) (Order, error) {
+	shop, err := service.Store{Querier: db}.Read[Shop](ctx, string(id))
+	if err != nil {
+		return Order{}, err
 	}
-	return order, err
+	if record, exists := shop.Orders.Get(id); exists {
+		return record.Order, nil
+	}
+	return Order{}, noSuchOrder(id)
 }
 
 func noSuchOrder(id events.OrderID) error {

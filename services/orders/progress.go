@@ -27,17 +27,17 @@ var Statuses = []Status{Pending, Paid, Cancelling, Shipped, Cancelled}
 func (s Status) Final() bool { return s == Shipped || s == Cancelled }
 
 // Progress is what orders knows of the saga. Its methods are the state-by-event table: events
-// come in any order, so each states all that it implies. None is applied to a final status.
+// come in any sequence, so each states all that it implies. None is applied to a final status.
 type Progress struct {
-	Status Status `json:"status"`
-	Reason Reason `json:"reason"`
+	Status Status `json:"status" db:"status"`
+	Reason Reason `json:"reason" db:"reason,null"`
 	Steps  Steps  `json:"steps"`
 }
 
 // Steps is the state of each step.
 type Steps struct {
-	Payment     events.StepState `json:"payment"`
-	Fulfillment events.StepState `json:"fulfillment"`
+	Payment     events.StepState `json:"payment"     db:"payment_step"`
+	Fulfillment events.StepState `json:"fulfillment" db:"fulfillment_step"`
 }
 
 // Reason is the first reason for cancelling that orders saw. In JSON, none is null.

@@ -12,32 +12,22 @@ import (
 	"orderflow/shared/service"
 )
 
-// Shop is the rows that the rules see. store.go locks and saves them.
-type Shop struct {
-	Orders service.Rows[events.OrderID, Record]
-	Prices service.Rows[string, int64]
-}
-
-// Record is an order with what the API does not show.
-type Record struct {
-	Order
-	Key, Digest string
-	// SweepAt is the deadline, and then the time of each repeat of the cancel request.
-	SweepAt time.Time
-}
-
-// Placement is a checked request, with its id and its times. Key is its Idempotency-Key, if it has one.
+// Placement is a checked request, with its id. The order is cancelled if it is unfinished after Timeout.
 type Placement struct {
 	events.OrderCreated
 	Request Request
-	Key     string
-	Now     time.Time
+	Key     IdempotencyKey
+	Timeout time.Duration
 }
+
+func pricesNeeded(_ *Shop, p Placement) []string      { return events.SKUs(p.Items) }
+func keyNeeded(_ *Shop, p Placement) []IdempotencyKey { return []IdempotencyKey{p.Key} }
 
 // place prices and stores an order, or finds the one that its key placed before.
 func (s *Shop) place(p Placement) (Order, service.Outcome) {
+	p.CreatedAt, p.Deadline = s.Now, s.Now.Add(p.Timeout)
 	record := Record{Key: p.Key, Digest: digest(p.OrderCreated), SweepAt: p.Deadline}
-	if earlier, found := s.placedWith(p.Key); found && earlier.Digest == record.Digest {
+	if _, earlier, found := s.Orders.GetBy(p.Key); found && earlier.Digest == record.Digest {
 		return earlier.Order, service.Ignored("its Idempotency-Key had already placed order %s", earlier.ID)
 	} else if found {
 		const reused = "this Idempotency-Key was used for a different order"
@@ -48,7 +38,7 @@ func (s *Shop) place(p Placement) (Order, service.Outcome) {
 		Status: Pending, Steps: Steps{events.StepPending, events.StepPending},
 		CustomerEmail:   p.CustomerEmail,
 		ShippingAddress: p.ShippingAddress,
-		CreatedAt:       p.Now,
+		CreatedAt:       p.CreatedAt,
 	}
 	for _, item := range p.Items {
 		price, sold := s.Prices.Get(item.SKU)
@@ -62,13 +52,6 @@ func (s *Shop) place(p Placement) (Order, service.Outcome) {
 	p.TotalCents = record.TotalCents
 	return record.Order, service.Did("stored the order: %s, %s", events.Summary(p.Items), events.Money(p.TotalCents)).
 		Emit(p.OrderCreated)
-}
-
-func (s *Shop) placedWith(key string) (Record, bool) {
-	if key == "" {
-		return Record{}, false
-	}
-	return s.Orders.Find(func(r *Record) bool { return r.Key == key })
 }
 
 // cancel asks for an order to be stopped. Only the service that ships can decide whether it is too late.
@@ -86,7 +69,7 @@ func (s *Shop) cancel(about events.About) (Order, service.Outcome) {
 	return record.Order, outcome
 }
 
-// Overdue is the sweep's finding that an order was due at Now.
+// Overdue is the sweep's finding that an order was due at Now, by the database's clock.
 type Overdue struct {
 	events.About
 	Now      time.Time
@@ -125,7 +108,9 @@ func Follow[E events.Event](next func(Progress, E) Progress) func(*Shop, E) serv
 		if was.Status.Final() || next(was, event) == was {
 			return service.Ignored("the order is already %s", was.Status)
 		}
-		record.Progress = next(was, event)
+		if record.Progress = next(was, event); record.Status.Final() {
+			record.FinishedAt, record.SweepAt = new(s.Now), time.Time{}
+		}
 		s.Orders.Put(id, record)
 		outcome := service.Did("%s", record.changesSince(was))
 		if record.Status == Cancelled {

@@ -29,16 +29,16 @@ func TestRequestsAndLateEventsByStatus(t *testing.T) {
 		}
 		_, outcome := shop().cancel(events.About{})
 		require.Equal(t, want[0], outcome.String())
-		s, due := shop(), Overdue{Deadline: time.Minute}
+		s, due := shop(), Overdue{Now: time.Now(), Deadline: time.Minute}
 		_, outcome = s.expire(due)
 		require.Equal(t, want[1], outcome.String())
 		_, outcome = s.expire(due)
 		require.Equal(t, final, outcome.String(), "another replica's sweep found it too")
 
 		for _, handler := range Service(0).Handlers {
-			if work := handler.Work(handler.Consumes, nil); status.Final() {
-				require.NoError(t, work.Apply(t.Context(), nil, shop()))
-				require.Equal(t, "ignored: the order is already "+string(status), work.Outcome.String())
+			if w := handler.Work(handler.Consumes, nil); status.Final() {
+				require.NoError(t, w.Apply(t.Context(), nil, handler.Rule.Tables.Of(shop())))
+				require.Equal(t, "ignored: the order is already "+string(status), w.Outcome.String())
 			}
 		}
 	}
@@ -47,10 +47,10 @@ func TestRequestsAndLateEventsByStatus(t *testing.T) {
 func TestPlacingByKey(t *testing.T) {
 	var s Shop
 	s.Prices.Put("book", 1999)
-	place := func(id events.OrderID, key, sku string) string {
+	place := func(id events.OrderID, key IdempotencyKey, sku string) string {
 		p := Placement{Key: key, Request: Request{Items: []events.Item{{SKU: sku, Quantity: 2}}}}
 		p.OrderID, p.Items = id, p.Request.Items
-		_, outcome := s.place(p)
+		_, outcome, _ := Place.Try(&s, p) // a refusal is in the outcome too
 		return outcome.String()
 	}
 	const stored = "stored the order: 2 x book, $39.98 => order.created"

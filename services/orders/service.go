@@ -14,9 +14,10 @@ var migrations embed.FS
 
 // The requests. Their rules are in rules.go.
 var (
-	Place  = service.OnRequest("POST /orders", (*Shop).place, events.OrderCreated{})
-	Cancel = service.OnRequest("POST /orders/{id}/cancel", (*Shop).cancel, events.CancelRequested{})
-	Expire = service.OnRequest("the deadline", (*Shop).expire, events.CancelRequested{})
+	Place = service.When("POST /orders", events.OrderCreated{}).Rule((*Shop).place).
+		Locks[int64](pricesNeeded).Locks[Record](keyNeeded)
+	Cancel = service.When("POST /orders/{id}/cancel", events.CancelRequested{}).Rule((*Shop).cancel)
+	Expire = service.When("the deadline", events.CancelRequested{}).Rule((*Shop).expire)
 )
 
 // Service declares orders. An order that is unfinished after deadline is cancelled.

@@ -16,13 +16,13 @@ import (
 	"orderflow/shared/service"
 )
 
-// Beside returns a runner.Config.Beside that brings svc's commands from Temporal. The activities are
+// WrapSubscriber returns a runner.Config.WrapSubscriber that brings svc's commands from Temporal. The activities are
 // named by the commands' types, and their task queue like the service's queue.
-func Beside(
+func WrapSubscriber(
 	temporal client.Client, svc service.Service, databaseURL string,
 ) (func(message.Subscriber) message.Subscriber, error) {
 	db, err := postgres.Open(databaseURL)
-	return transport{temporal, svc, db}.beside, err
+	return transport{temporal, svc, db}.wrap, err
 }
 
 type transport struct {
@@ -31,7 +31,7 @@ type transport struct {
 	db       *sql.DB
 }
 
-func (t transport) beside(queues message.Subscriber) message.Subscriber {
+func (t transport) wrap(queues message.Subscriber) message.Subscriber {
 	return reconnect.Subscriber("consume", func(ctx context.Context, queue string, out chan<- *message.Message) error {
 		queued, err := queues.Subscribe(ctx, queue)
 		if err != nil {

@@ -8,22 +8,22 @@ import (
 	"sync/atomic"
 	"time"
 
-	amqp "github.com/rabbitmq/amqp091-go"
+	"orderflow/shared/events"
 
-	"orderflow/shared/service"
+	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 const (
 	heartbeat = 5 * time.Second
-	// patience bounds every wait for the broker. It is shorter than the time for which PostgreSQL
+	// timeout bounds every wait for the broker. It is shorter than the time for which PostgreSQL
 	// lets the forwarder's transaction idle.
-	patience = 5 * time.Second
+	timeout = 5 * time.Second
 )
 
 // Broker is one RabbitMQ node, or several nodes of one cluster.
 type Broker struct {
 	urls     []string
-	topology service.Topology
+	bindings events.Bindings
 	nextNode atomic.Uint32
 
 	retired []string
@@ -32,8 +32,11 @@ type Broker struct {
 	queueTrouble, publishTrouble atomic.Pointer[error]
 }
 
+// Topology is a service.Topology or, for a program that uses only the outbox, events.Bindings.
+type Topology interface{ Bindings() events.Bindings }
+
 // New returns a Broker. It does not connect yet.
-func New(urls []string, topology service.Topology) (*Broker, error) {
+func New(urls []string, topology Topology) (*Broker, error) {
 	if len(urls) == 0 {
 		return nil, errors.New("an AMQP URL is needed")
 	}
@@ -42,16 +45,22 @@ func New(urls []string, topology service.Topology) (*Broker, error) {
 			return nil, errors.New("an AMQP URL must look like amqp://user:password@host:5672/")
 		}
 	}
-	return &Broker{urls: urls, topology: topology}, nil
+	bindings := topology.Bindings()
+	if len(bindings.Queues) > 0 { // with none, it can only be asked whether the broker answers
+		if err := bindings.Check(); err != nil {
+			return nil, err
+		}
+	}
+	return &Broker{urls: urls, bindings: bindings}, nil
 }
 
 // Connected says whether the subscriber and the publisher, of those that were asked for, are working.
 func (b *Broker) Connected() bool { return !b.cannotConsume.Load() && !b.cannotPublish.Load() }
 
-// Retire implements runner.Tended. Call it before Subscriber.
+// Retire implements runner.ManagedTransport. Call it before Subscriber.
 func (b *Broker) Retire(eventTypes []string) { b.retired = eventTypes }
 
-// Trouble implements runner.Tended: it is why the service's own queue cannot be used, or why a broker
+// Trouble implements runner.ManagedTransport: it is why the service's own queue cannot be used, or why a broker
 // that answers takes no messages.
 func (b *Broker) Trouble() error {
 	for _, trouble := range []*error{b.queueTrouble.Load(), b.publishTrouble.Load()} {

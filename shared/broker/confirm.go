@@ -12,9 +12,9 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"orderflow/shared/events"
 	"orderflow/shared/failure"
 	"orderflow/shared/postgres"
-	"orderflow/shared/service"
 )
 
 const (
@@ -27,16 +27,16 @@ const (
 // confirming is a session in confirm mode.
 type confirming struct {
 	*session
-	topology service.Topology
+	bindings events.Bindings
 	returned chan amqp.Return
 	closed   func() *amqp.Error // why the channel closed; blocks until it has
 	blocked  atomic.Bool
 	largest  atomic.Int64
-	exist    *postgres.Group[[]string]
+	exist    *postgres.Batcher[[]string]
 
 	mu      sync.Mutex
 	boundAt map[string]time.Time // by topic
-	// refused says, by service, why a queue cannot be used.
+	// refused says, by name, why a queue cannot be used.
 	refused map[string]error
 }
 
@@ -53,7 +53,7 @@ func (b *Broker) openConfirming() (*confirming, error) {
 	closes := s.NotifyClose(make(chan *amqp.Error, 1))
 	c := &confirming{
 		session:  s,
-		topology: b.topology,
+		bindings: b.bindings,
 		returned: s.NotifyReturn(make(chan amqp.Return, maxReturns)),
 		closed:   sync.OnceValue(func() *amqp.Error { return <-closes }),
 		boundAt:  map[string]time.Time{},
@@ -70,7 +70,7 @@ func (b *Broker) openConfirming() (*confirming, error) {
 	return c, nil
 }
 
-// recheck takes queues into use once they are mended.
+// recheck takes queues into use once they are repaired.
 func (b *Broker) recheck(c *confirming) {
 	if len(c.refused) == 0 { // only this goroutine writes it
 		return
@@ -94,7 +94,7 @@ func (c *confirming) publish(topic string, msg amqp.Publishing) error {
 	}
 	select {
 	case <-confirm.Done():
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		if !c.blocked.Load() {
 			c.cut()
 		}
@@ -110,11 +110,11 @@ func (c *confirming) publish(topic string, msg amqp.Publishing) error {
 func (c *confirming) queuesOf(topic string) (queues []string, missed error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, subscriber := range c.topology.Subscribers(topic) {
-		if why := c.refused[subscriber.Name]; why != nil {
+	for _, queue := range c.bindings.Reached(topic) {
+		if why := c.refused[queue.Name]; why != nil {
 			missed = failure.AsLater(why, 0)
 		} else {
-			queues = append(queues, c.topology.Queue(subscriber.Name))
+			queues = append(queues, queue.Name)
 		}
 	}
 	return queues, missed
@@ -125,7 +125,7 @@ func (c *confirming) send(topic string, queues []string, msg amqp.Publishing) (*
 	defer c.mu.Unlock()
 	c.largest.Store(max(c.largest.Load(), int64(len(msg.Body))))
 
-	exchange := c.topology.Exchange
+	exchange := c.bindings.Exchange
 	if slices.Contains(queues, topic) {
 		exchange = "" // a retry goes to the queue that it came from, and no other
 	} else if err := c.restateBindings(topic, queues); err != nil {

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/ThreeDotsLabs/watermill"
 	watermillamqp "github.com/ThreeDotsLabs/watermill-amqp/v2/pkg/amqp"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"orderflow/shared/events"
 	"orderflow/shared/failure"
-	"orderflow/shared/service"
 )
 
 // unusable is a queue that the broker has, but that we cannot use. It holds up only its own messages.
@@ -20,13 +21,13 @@ const (
 	// Leaderless is in the error about a queue that exists and gives no answer. A quorum queue whose node
 	// dies just after its declaration comes back so, and stays so.
 	Leaderless = "does not answer, as if it had no leader"
-	// Election is the Erlang that mends it, for `rabbitmqctl eval`.
+	// Election is the Erlang that repairs it, for `rabbitmqctl eval`.
 	Election = `[catch ra:trigger_election(amqqueue:get_pid(Q)) || Q <- rabbit_amqqueue:list_by_type(quorum)].`
 )
 
 func leaderless(queue string) error {
 	return fmt.Errorf(
-		"the queue %s %s. If most of its nodes are up, `rabbitmqctl eval '%s'` mends it, and loses nothing", queue,
+		"the queue %s %s. If most of its nodes are up, `rabbitmqctl eval '%s'` repairs it, and loses nothing", queue,
 		Leaderless, Election)
 }
 
@@ -37,7 +38,7 @@ func memberless(queue string) error {
 }
 
 // declare makes the exchange, and one subscriber's queue and bindings.
-func (b *Broker) declare(s *session, subscriber service.Service) error {
+func (b *Broker) declare(s *session, subscriber events.Queue) error {
 	config := watermillamqp.Config{
 		Exchange: watermillamqp.ExchangeConfig{Type: amqp.ExchangeTopic, Durable: true},
 		Queue: watermillamqp.QueueConfig{Durable: true, Arguments: amqp.Table{
@@ -47,11 +48,11 @@ func (b *Broker) declare(s *session, subscriber service.Service) error {
 		}},
 	}
 	var builder watermillamqp.DefaultTopologyBuilder
-	queue := b.topology.Queue(subscriber.Name)
+	queue := subscriber.Name
 	err := s.aside(func(channel *amqp.Channel) error {
-		for _, handler := range subscriber.Handlers {
-			config.QueueBind.GenerateRoutingKey = func(string) string { return handler.Consumes.Type() }
-			if err := builder.BuildTopology(channel, queue, b.topology.Exchange, config,
+		for _, eventType := range subscriber.Types {
+			config.QueueBind.GenerateRoutingKey = func(string) string { return eventType }
+			if err := builder.BuildTopology(channel, queue, b.bindings.Exchange, config,
 				watermill.NopLogger{}); err != nil {
 				return err
 			}
@@ -59,7 +60,7 @@ func (b *Broker) declare(s *session, subscriber service.Service) error {
 		return nil
 	})
 	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Recover {
-		return unusable{fmt.Errorf("the broker refuses to declare the queue %s (%s). Mend that; if it has other "+
+		return unusable{fmt.Errorf("the broker refuses to declare the queue %s (%s). Fix that; if it has other "+
 			"arguments, delete it with `rabbitmqctl delete_queue %[1]s`, "+
 			"and run `orderflow republish` if it held messages",
 			queue, refusal.Reason)}
@@ -70,10 +71,10 @@ func (b *Broker) declare(s *session, subscriber service.Service) error {
 }
 
 // declareAll is for publishers: the broker confirms a message that no queue takes, so a service that has
-// never run would miss it. It returns why any queue is unusable, by service.
+// never run would miss it. It returns why any queue is unusable, by name.
 func (b *Broker) declareAll(s *session) (map[string]error, error) {
 	refused := map[string]error{}
-	for _, subscriber := range b.topology.Services {
+	for _, subscriber := range b.bindings.Queues {
 		err := b.declare(s, subscriber)
 		if _, alone := errors.AsType[unusable](err); alone {
 			refused[subscriber.Name] = err
@@ -88,14 +89,14 @@ func (b *Broker) declareAll(s *session) (map[string]error, error) {
 func (b *Broker) unbindRetired(s *session, queue string) error {
 	return s.aside(func(channel *amqp.Channel) (err error) {
 		for _, eventType := range b.retired {
-			err = errors.Join(err, channel.QueueUnbind(queue, eventType, b.topology.Exchange, nil))
+			err = errors.Join(err, channel.QueueUnbind(queue, eventType, b.bindings.Exchange, nil))
 		}
 		return err
 	})
 }
 
-// Depths returns how many messages wait in each service's queue, by service. Messages that a
-// consumer has been handed are not among them.
+// Depths returns how many messages wait in each queue, by its service: its name less the exchange's.
+// Messages that a consumer has been handed are not among them.
 func (b *Broker) Depths(context.Context) (map[string]int64, error) {
 	s, err := b.connect()
 	if err != nil {
@@ -103,10 +104,10 @@ func (b *Broker) Depths(context.Context) (map[string]int64, error) {
 	}
 	defer s.close()
 	depths := map[string]int64{}
-	for _, subscriber := range b.topology.Services {
+	for _, subscriber := range b.bindings.Queues {
 		err := s.aside(func(channel *amqp.Channel) error {
-			queue, err := channel.QueueDeclarePassive(b.topology.Queue(subscriber.Name), true, false, false, false, nil)
-			depths[subscriber.Name] = int64(queue.Messages)
+			queue, err := channel.QueueDeclarePassive(subscriber.Name, true, false, false, false, nil)
+			depths[strings.TrimPrefix(subscriber.Name, b.bindings.Exchange+".")] = int64(queue.Messages)
 			return err
 		})
 		if refusal, ok := errors.AsType[*amqp.Error](err); err != nil && (!ok || !refusal.Recover) {

@@ -25,17 +25,17 @@ func (c *confirming) restateBindings(topic string, queues []string) (err error) 
 	c.boundAt[topic] = time.Now()
 	const noWait = true
 	for _, queue := range queues {
-		err = errors.Join(err, c.QueueBind(queue, topic, c.topology.Exchange, noWait, nil))
+		err = errors.Join(err, c.QueueBind(queue, topic, c.bindings.Exchange, noWait, nil))
 	}
 	return err
 }
 
 // newQueueCheck asks whether queues exist, once for all the messages that are waiting to know. It comes
 // after their confirms, so no consumer waits for it.
-func (c *confirming) newQueueCheck() *postgres.Group[[]string] {
-	return postgres.NewGroup(maxReturns, func(group [][]string) error {
+func (c *confirming) newQueueCheck() *postgres.Batcher[[]string] {
+	return postgres.NewBatcher(maxReturns, func(batch [][]string) error {
 		return c.promptly(func() error {
-			for _, queue := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(group...)))) {
+			for _, queue := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(batch...)))) {
 				if _, err := c.QueueDeclarePassive(queue, true, false, false, false, amqp.Table{}); err != nil {
 					return failure.AsOutage(fmt.Errorf("checking %s: %w", queue, err))
 				}

@@ -11,7 +11,7 @@ import (
 	"orderflow/shared/failure"
 )
 
-// session is one connection with one channel. After any error it is replaced, never mended.
+// session is one connection with one channel. After any error it is replaced, never repaired.
 type session struct {
 	*amqp.Channel
 	connection *amqp.Connection
@@ -37,7 +37,7 @@ func dial(url string) (*session, error) {
 		if dialled.Swap(true) {
 			return nil, net.ErrClosed
 		}
-		s.socket, err = amqp.DefaultDial(patience)(network, address)
+		s.socket, err = amqp.DefaultDial(timeout)(network, address)
 		return s.socket, err
 	}
 	var err error
@@ -57,7 +57,7 @@ func dial(url string) (*session, error) {
 
 // promptly cuts the socket if call takes too long: the client's own calls have no time limit.
 func (s *session) promptly(call func() error) error {
-	defer time.AfterFunc(patience, s.cut).Stop()
+	defer time.AfterFunc(timeout, s.cut).Stop()
 	return call()
 }
 

@@ -35,7 +35,7 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 		return err
 	}
 	defer s.close() // returns to the queue whatever was not acknowledged
-	err = b.declare(s, b.topology.Subscribers(queue)[0])
+	err = b.declare(s, b.bindings.Reached(queue)[0])
 	if trouble, lasting := errors.AsType[unusable](err); lasting {
 		b.queueTrouble.Store(&trouble.error)
 	}
@@ -53,7 +53,7 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 		}
 		return err
 	}); err != nil {
-		if time.Since(asked) >= patience { // the broker answered a moment ago, so the silence is the queue's
+		if time.Since(asked) >= timeout { // the broker answered a moment ago, so the silence is the queue's
 			err = leaderless(queue)
 			b.queueTrouble.Store(&err)
 			slog.Warn("cannot consume", "error", err) // every time, since a supervisor may act on it
@@ -67,7 +67,7 @@ func (b *Broker) consume(ctx context.Context, queue string, out chan<- *message.
 	b.cannotConsume.Store(false)
 	defer b.cannotConsume.Store(true)
 
-	open := ledger{session: s, settled: make(chan settlement, Prefetch)}
+	open := unacked{session: s, settled: make(chan settlement, Prefetch)}
 	var flush <-chan time.Time
 	for stop := ctx.Done(); deliveries != nil || len(open.tags) > 0; {
 		select {
@@ -106,8 +106,8 @@ type settlement struct {
 	acked bool
 }
 
-// ledger tracks the deliveries that the broker has not had an answer to.
-type ledger struct {
+// unacked tracks the deliveries that the broker has not had an answer to.
+type unacked struct {
 	*session
 	tags    []uint64 // ascending
 	settled chan settlement
@@ -116,7 +116,7 @@ type ledger struct {
 
 // flush acknowledges the oldest unbroken run of successes in one frame, and the rest one by one,
 // so that a slow message holds back no other.
-func (l *ledger) flush() (err error) {
+func (l *unacked) flush() (err error) {
 	acked := make(map[uint64]bool, len(l.results))
 	for _, result := range l.results {
 		acked[result.tag] = result.acked

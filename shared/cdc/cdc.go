@@ -24,7 +24,7 @@ const (
 	// After this long the sweep takes a row anyway: the replica with the slot may have hung.
 	grace         = 5 * time.Second
 	sweepInterval = 250 * time.Millisecond
-	// The server hears of our position, and must answer, this often.
+	// We tell the server our position this often, and it must answer.
 	statusInterval = time.Second
 	maxSilence     = 8 * time.Second
 )
@@ -55,7 +55,7 @@ func (r *relay) run(ctx context.Context, _ string, out chan<- *message.Message) 
 // sweep forwards the rows that the stream has missed, and those that are due again, until something fails.
 func (r *relay) sweep(ctx context.Context, out chan<- *message.Message) error {
 	for ctx.Err() == nil {
-		size, err := r.outbox.Send(out, outbox.Due(
+		size, err := r.outbox.Send(out, r.outbox.Due(
 			`created_at < greatest($2, now() - make_interval(secs => $3)) OR next_attempt_at > created_at`,
 			time.UnixMicro(r.slotMade.Load()), grace.Seconds()))
 		if err != nil {
@@ -78,13 +78,13 @@ func (r *relay) stream(ctx context.Context, out chan<- *message.Message) error {
 
 	changes := make(chan change, outbox.BatchSize)
 	var confirmed atomic.Uint64
-	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error {
+	components, ctx := errgroup.WithContext(ctx)
+	components.Go(func() error {
 		defer close(changes)
 		return r.read(ctx, conn, decoder{table: table}, changes, &confirmed)
 	})
-	parts.Go(func() error { return r.forward(changes, out, &confirmed) })
-	return parts.Wait()
+	components.Go(func() error { return r.forward(changes, out, &confirmed) })
+	return components.Wait()
 }
 
 // change is a new event, or else a position up to which the log holds no more of them.

@@ -18,7 +18,7 @@ import (
 func (r *relay) read(
 	ctx context.Context, conn *pgconn.PgConn, log decoder, changes chan<- change, confirmed *atomic.Uint64,
 ) error {
-	for heard := time.Now(); time.Since(heard) < maxSilence; {
+	for lastReply := time.Now(); time.Since(lastReply) < maxSilence; {
 		status := pglogrepl.StandbyStatusUpdate{WALWritePosition: pglogrepl.LSN(confirmed.Load()), ReplyRequested: true}
 		// The setting can change while we run, and our report would then release the commits that wait for a standby.
 		if err := r.refuseSynchronousReplication(ctx); err != nil {
@@ -32,7 +32,7 @@ func (r *relay) read(
 			return err
 		}
 		if received {
-			heard = time.Now()
+			lastReply = time.Now()
 		}
 	}
 	return errors.New("the server fell silent")

@@ -4,8 +4,11 @@ package events
 
 import (
 	"cmp"
+	"context"
 	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"time"
+	"uuid"
 )
 
 const (
@@ -61,4 +64,23 @@ func Wrap(id, source string, event Event) Envelope[Event] {
 // Check refuses an event that its consumers would.
 func Check(event Event) error {
 	return cmp.Or(event.Validate(), CheckLine("subject", event.Subject(), maxIDLength))
+}
+
+// AsReceived returns an event as a consumer would get it, under a new id.
+func AsReceived(event Event) (Received, error) {
+	data, err := json.Marshal(event, Format)
+	return Received{Head: Wrap(uuid.NewV7().String(), "test", event).Head, Data: data}, err
+}
+
+type headKey struct{}
+
+// WithHead returns a context in which HeadOf finds head.
+func WithHead(ctx context.Context, head Head) context.Context {
+	return context.WithValue(ctx, headKey{}, head)
+}
+
+// HeadOf returns the id, source and time of the event that a plain handler or an outside call was given ctx for.
+func HeadOf(ctx context.Context) Head {
+	head, _ := ctx.Value(headKey{}).(Head)
+	return head
 }

@@ -8,8 +8,10 @@ import (
 // OrderCreated says that an order was priced and stored.
 type OrderCreated struct {
 	Order
-	PaymentToken string    `json:"payment_token"`
-	Deadline     time.Time `json:"deadline,omitzero"`
+	PaymentToken string `json:"payment_token"`
+	// CreatedAt and Deadline are by the clock of the orders database. Compare them with each other, not with yours.
+	CreatedAt time.Time `json:"created_at,omitzero"`
+	Deadline  time.Time `json:"deadline,omitzero"`
 }
 
 // Placed returns the OrderCreated within any message that embeds one.

@@ -1,7 +1,7 @@
 // Package failure says whose fault an error is, and so what it costs the message that met it.
 //
 // Only the adapter that talks to a server can tell, so each marks its own errors. An error with no
-// mark, such as a handler's bug, is Answered.
+// mark, such as a handler's bug, is Retryable.
 package failure
 
 import (
@@ -16,8 +16,8 @@ import (
 type Kind int
 
 const (
-	// Answered is an error given for this message. It spends one attempt.
-	Answered Kind = iota
+	// Retryable is an error that this message caused. It counts toward the limit of 8 attempts.
+	Retryable Kind = iota
 	// Outage means that something could not be reached. It spends no attempt, and is tried again soon.
 	Outage
 	// Later means that a server asked us to come back. It spends no attempt, and the delays grow.

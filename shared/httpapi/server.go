@@ -1,4 +1,4 @@
-// Package httpapi is the HTTP server that every part uses: guarded, bounded, and answering errors
+// Package httpapi is the HTTP server that every process uses: guarded, bounded, and answering errors
 // as RFC 9457 problems.
 package httpapi
 

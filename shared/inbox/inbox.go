@@ -63,7 +63,7 @@ func Claim(ctx context.Context, tx postgres.Querier, keys []string) (message.Han
 // claims holds the keys that one transaction was the first to record.
 type claims map[string]bool
 
-// IsDuplicate uses the claim up, so that a second copy in the same transaction is a duplicate too.
+// IsDuplicate uses the claim up, so that a duplicate in the same transaction is dropped too.
 func (c claims) IsDuplicate(_ context.Context, key string) (bool, error) {
 	first := c[key]
 	delete(c, key)

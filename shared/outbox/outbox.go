@@ -29,31 +29,33 @@ const (
 
 // Outbox is one service's outbox table.
 type Outbox struct {
-	DB *sql.DB
+	DB    *sql.DB
+	Table Table
 	// Queue is the service's own, to which received messages return.
 	Queue string
 	// Moved, if set, says whether a type is now other services' to handle. A received message of
 	// that type goes to them instead.
 	Moved func(eventType string) bool
 	Retry Retry
-	// Failed, if set, hears of every failed try.
+	// Failed, if set, is called after every failed try.
 	Failed func(Failure)
 
 	wakeup postgres.Wakeup
 }
 
 // New returns the outbox in db.
-func New(db *sql.DB, queue string, retry Retry) *Outbox {
-	return &Outbox{DB: db, Queue: queue, Retry: retry, wakeup: postgres.NewWakeup()}
+func (t Table) New(db *sql.DB, queue string, retry Retry) *Outbox {
+	return &Outbox{DB: db, Table: t, Queue: queue, Retry: retry, wakeup: postgres.NewWakeup()}
 }
 
 // Write publishes events on the business transaction, through Watermill's SQL publisher.
 // They become visible to the forwarder when tx commits, and never if it does not.
-func Write(tx *sql.Tx, envelopes []events.Envelope[events.Event]) error {
+func (t Table) Write(tx *sql.Tx, envelopes []events.Envelope[events.Event]) error {
 	if len(envelopes) == 0 {
 		return nil
 	}
-	publisher, err := watermillsql.NewPublisher(tx, watermillsql.PublisherConfig{SchemaAdapter: table{}}, nil)
+	config := watermillsql.PublisherConfig{SchemaAdapter: inserter{table: t}}
+	publisher, err := watermillsql.NewPublisher(tx, config, nil)
 	if err != nil {
 		return err
 	}

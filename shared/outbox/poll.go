@@ -18,7 +18,7 @@ func (o *Outbox) Poll() message.Subscriber { return reconnect.Subscriber("forwar
 
 func (o *Outbox) poll(ctx context.Context, _ string, out chan<- *message.Message) error {
 	for ctx.Err() == nil {
-		size, err := o.Send(out, Due("true"))
+		size, err := o.Send(out, o.Due("true"))
 		if err != nil {
 			return err
 		}
@@ -36,10 +36,10 @@ type Batch func(*sql.Tx) ([]Row, error)
 //
 // Rows are selected by their state, with no cursor, so a transaction that commits late is not
 // skipped and one that stays open holds nothing back.
-func Due(condition string, args ...any) Batch {
+func (o *Outbox) Due(condition string, args ...any) Batch {
 	return func(tx *sql.Tx) ([]Row, error) {
 		return postgres.All(context.Background(), tx, (*Row).fields, `
-			SELECT seq, event_id, aggregate, type, received IS NOT NULL, `+BodyColumn+` FROM outbox
+			SELECT seq, event_id, aggregate, type, received IS NOT NULL, `+BodyColumn+` FROM `+o.Table.name()+`
 			WHERE published_at IS NULL AND dead_at IS NULL AND next_attempt_at <= statement_timestamp()
 				AND (`+condition+`)
 			ORDER BY next_attempt_at LIMIT $1 FOR UPDATE SKIP LOCKED`, append([]any{BatchSize}, args...)...)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// MaxAttempts is how many answered failures make a dead letter.
+	// MaxAttempts is how many Retryable failures make a dead letter.
 	MaxAttempts = 8
 
 	maxDelay       = 300 * time.Second
@@ -45,14 +45,14 @@ type Failure struct {
 }
 
 // Park stores a message that could not be handled, so that it can be acknowledged and holds no
-// consumer. The forwarder returns it to the queue when its retry is due. Copies of one message share
+// consumer. The forwarder returns it to the queue when its retry is due. Duplicates of one message share
 // a row, and so their attempts. envelope is as much of the message as could be read.
 func (o *Outbox) Park(envelope events.Head, body []byte, cause error) error {
 	return postgres.InTx(context.Background(), o.DB, func(tx *sql.Tx) error {
 		var seq int64
 		// The conflict waits for a forwarder that is still marking the last try as published.
 		err := tx.QueryRow(`
-			INSERT INTO outbox (event_id, aggregate, type, received, queue)
+			INSERT INTO `+o.Table.name()+` (event_id, aggregate, type, received, queue)
 			VALUES ($1, $2, $3, coalesce($4::bytea, ''), $5)
 			ON CONFLICT (sha256(received)) WHERE received IS NOT NULL DO UPDATE SET published_at = NULL
 			RETURNING seq`, envelope.ID, envelope.Subject, envelope.Type, body, o.Queue).Scan(&seq)
@@ -71,7 +71,7 @@ func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
 	err := tx.QueryRow(`
 		SELECT event_id, aggregate, type, attempts, dead_at IS NOT NULL,
 			CASE WHEN in_outage = $2 THEN backoff_step ELSE 0 END + 1
-		FROM outbox WHERE seq = $1 FOR UPDATE`, seq, kind == failure.Outage).
+		FROM `+o.Table.name()+` WHERE seq = $1 FOR UPDATE`, seq, kind == failure.Outage).
 		Scan(&f.EventID, &f.Aggregate, &f.Type, &f.Attempts, &f.Dead, &step)
 	if err != nil {
 		return err
@@ -87,7 +87,8 @@ func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
 		f.Dead = kind == failure.Permanent || f.Attempts >= MaxAttempts
 	}
 	_, err = tx.Exec(`
-		UPDATE outbox SET attempts = $2, failures = failures + 1, backoff_step = $3, in_outage = $4, last_error = $5,
+		UPDATE `+o.Table.name()+`
+		SET attempts = $2, failures = failures + 1, backoff_step = $3, in_outage = $4, last_error = $5,
 			next_attempt_at = clock_timestamp() + make_interval(secs => $6), dead_at = CASE WHEN $7 THEN now() END
 		WHERE seq = $1`,
 		seq, f.Attempts, step, kind == failure.Outage, postgres.Storable(cause.Error()), f.RetryIn.Seconds(), f.Dead)

@@ -56,9 +56,9 @@ func (o *Outbox) Send(out chan<- *message.Message, batch Batch) (size int, _ err
 				}
 			}
 		}
-		// This commit need not wait for the disk: a mark that is lost only causes a copy.
+		// This commit need not wait for the disk: a mark that is lost only causes a duplicate.
 		_, err = tx.Exec(`
-			UPDATE outbox SET published_at = greatest(now(), created_at)
+			UPDATE `+o.Table.name()+` SET published_at = greatest(now(), created_at)
 			FROM set_config('synchronous_commit', 'off', true) WHERE seq = ANY ($1) AND dead_at IS NULL`, confirmed)
 		return err
 	})

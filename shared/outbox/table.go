@@ -15,8 +15,27 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// Schema creates the outbox table.
-var Schema = postgres.Schema{Owner: "outbox", Files: migrations}
+// Table says where an outbox's table is. The zero value is the table outbox on the connection's search path, which is
+// what the package's functions use.
+type Table struct{ schema string }
+
+// In returns the outbox in a PostgreSQL schema of its own, for an application that already has a table named outbox.
+func In(schema string) Table { return Table{schema} }
+
+// Schema creates the table, and its PostgreSQL schema if that is missing. Pass it to postgres.Migrate.
+func (t Table) Schema() postgres.Schema {
+	return postgres.Schema{Owner: "outbox", Files: migrations, In: t.schema}
+}
+
+// qualified is the SQL for the name of the table, or of its sequence.
+func (t Table) qualified(name string) string {
+	if t.schema == "" {
+		return name
+	}
+	return pq.QuoteIdentifier(t.schema) + "." + name
+}
+
+func (t Table) name() string { return t.qualified("outbox") }
 
 // Own records that the outbox in db is a service's, and refuses one that is another's. Two services
 // that failed on the same message would share its row, and only one would get the retry.
@@ -42,31 +61,35 @@ const SlotName = `(SELECT concat_ws('_', 'outbox', oid, 'outbox'::regclass::oid)
 
 // CatchUp moves the outbox's sequence past its rows. A restore, or a switch to a logical replica, can
 // leave it behind them, and then no event can be written.
-func CatchUp(ctx context.Context, db postgres.Querier) error {
+func (t Table) CatchUp(ctx context.Context, db postgres.Querier) error {
+	sequence := t.qualified("outbox_seq_seq")
 	_, err := db.ExecContext(ctx, `
-		SELECT setval('outbox_seq_seq', highest) FROM (SELECT max(seq) FROM outbox) stored (highest), outbox_seq_seq
-		WHERE highest > last_value OR (highest = last_value AND NOT is_called)`)
+		SELECT setval($1, highest) FROM (SELECT max(seq) FROM `+t.name()+`) stored (highest), `+sequence+`
+		WHERE highest > last_value OR (highest = last_value AND NOT is_called)`, sequence)
 	return err
 }
 
-// table is the publisher's half of a SchemaAdapter. The other half serves Watermill's SQL
+// inserter is the publisher's half of a SchemaAdapter. The other half serves Watermill's SQL
 // subscriber, whose cursor we do not use.
-type table struct{ watermillsql.SchemaAdapter }
+type inserter struct {
+	watermillsql.SchemaAdapter
+	table Table
+}
 
-func (table) InsertQuery(_ string, messages message.Messages) (watermillsql.Query, error) {
+func (i inserter) InsertQuery(_ string, messages message.Messages) (watermillsql.Query, error) {
 	var ids, aggregates, types pq.StringArray
 	payloads := []byte{'['}
-	for i, msg := range messages {
+	for n, msg := range messages {
 		ids = append(ids, msg.UUID)
 		aggregates = append(aggregates, msg.Metadata[SubjectKey])
 		types = append(types, msg.Metadata[typeKey])
-		if i > 0 {
+		if n > 0 {
 			payloads = append(payloads, ',')
 		}
 		payloads = append(payloads, msg.Payload...)
 	}
 	return watermillsql.Query{
-		Query: `INSERT INTO outbox (event_id, aggregate, type, payload)
+		Query: `INSERT INTO ` + i.table.name() + ` (event_id, aggregate, type, payload)
 			SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), json_array_elements($4)`,
 		Args: []any{ids, aggregates, types, string(append(payloads, ']'))},
 	}, nil

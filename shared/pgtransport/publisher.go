@@ -19,15 +19,15 @@ type delivery struct {
 
 type publisher struct {
 	topology service.Topology
-	group    *postgres.Group[[]delivery]
+	batcher  *postgres.Batcher[[]delivery]
 }
 
 // Publisher implements runner.Transport.
 func (t *Transport) Publisher() message.Publisher {
-	return &publisher{t.topology, postgres.NewGroup(postgres.MaxGroup, func(group [][]delivery) error {
+	return &publisher{t.topology, postgres.NewBatcher(postgres.MaxBatch, func(batch [][]delivery) error {
 		var queues, ids, subjects pq.StringArray
 		var bodies pq.ByteaArray
-		for _, d := range slices.Concat(group...) {
+		for _, d := range slices.Concat(batch...) {
 			queues, ids, bodies = append(queues, d.queue), append(ids, d.UUID), append(bodies, d.Payload)
 			subjects = append(subjects, d.Metadata[outbox.SubjectKey])
 		}
@@ -48,7 +48,7 @@ func (p *publisher) Publish(topic string, messages ...*message.Message) error {
 			deliveries = append(deliveries, delivery{p.topology.Queue(subscriber.Name), msg})
 		}
 	}
-	return p.group.Do(context.Background(), deliveries)
+	return p.batcher.Do(context.Background(), deliveries)
 }
 
 func (*publisher) Close() error { return nil }

@@ -38,7 +38,7 @@ type leased struct {
 func (p *producer) read(ctx context.Context, name, queue string, out chan<- *message.Message) {
 	wakeup := postgres.NewWakeup()
 	go wakeup.Listen(ctx, p.url, channel)
-	done := postgres.NewGroup(postgres.MaxGroup, func(ids []int64) error {
+	done := postgres.NewBatcher(postgres.MaxBatch, func(ids []int64) error {
 		_, err := p.db.Exec(`DELETE FROM deliveries WHERE id = ANY ($1)`, pq.Int64Array(ids))
 		return err
 	})

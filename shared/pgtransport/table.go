@@ -18,7 +18,7 @@ func (*Transport) Schema() postgres.Schema {
 }
 
 // HandBack is a job for a service that has left this transport for another. What was still to be
-// delivered is published again from the outbox, and its copies here, which nobody reads, are deleted.
+// delivered is published again from the outbox, and its rows here, which nobody reads, are deleted.
 var HandBack = service.Job{Name: "republish what the postgres transport held", Every: 10 * time.Second,
 	Run: func(ctx context.Context, db service.Store) error {
 		_, err := db.ExecContext(ctx, `

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -10,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/lib/pq"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
 
@@ -21,6 +21,9 @@ import (
 type Schema struct {
 	Owner string
 	Files fs.FS
+	// In names the PostgreSQL schema that holds its tables, which is created if it is missing. If it is empty, they
+	// are on the search path.
+	In string
 }
 
 // VersionTable names the table that records which of the migrations have run. goose does not quote the name, so
@@ -53,7 +56,7 @@ const (
 // that cannot get its locks is rolled back and tried again until ctx ends. One marked NO TRANSACTION cannot be rolled
 // back, so it waits for its locks.
 func Migrate(ctx context.Context, databaseURL string, schemas ...Schema) error {
-	db, err := open(databaseURL, &connector{txSettings: migrationLockTimeout})
+	db, err := OpenPlain(databaseURL)
 	if err != nil {
 		return err
 	}
@@ -65,12 +68,12 @@ func Migrate(ctx context.Context, databaseURL string, schemas ...Schema) error {
 		return err
 	}
 	for _, schema := range schemas {
-		err := schema.migrate(ctx, db)
+		err := schema.migrate(ctx, databaseURL)
 		for Is(err, "lock_not_available") && ctx.Err() == nil {
 			slog.Warn("a migration cannot lock its table, which a backup or a long transaction may hold; will keep trying",
 				"schema", schema.Owner, "error", err)
 			reconnect.Pause(ctx, migrationPause)
-			err = schema.migrate(ctx, db)
+			err = schema.migrate(ctx, databaseURL)
 		}
 		if err != nil {
 			return fmt.Errorf("migrating %s: %w", schema.Owner, err)
@@ -79,7 +82,24 @@ func Migrate(ctx context.Context, databaseURL string, schemas ...Schema) error {
 	return nil
 }
 
-func (s Schema) migrate(ctx context.Context, db *sql.DB) error {
+// session returns the SQL that makes a connection create its tables in the right schema.
+func (s Schema) session() string {
+	if s.In == "" {
+		return ""
+	}
+	// The lock makes replicas take turns. CREATE SCHEMA IF NOT EXISTS would need the right to create one even if it does.
+	create := `BEGIN PERFORM pg_advisory_xact_lock(hashtext('CREATE SCHEMA'));
+		IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = ` + pq.QuoteLiteral(s.In) + `::name)
+		THEN CREATE SCHEMA ` + pq.QuoteIdentifier(s.In) + `; END IF; END`
+	return `DO ` + pq.QuoteLiteral(create) + `; SET search_path = ` + pq.QuoteIdentifier(s.In)
+}
+
+func (s Schema) migrate(ctx context.Context, databaseURL string) error {
+	db, err := open(databaseURL, &connector{settings: s.session(), txSettings: migrationLockTimeout})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
 	files, err := fs.Sub(s.Files, "migrations")
 	if err != nil {
 		return err

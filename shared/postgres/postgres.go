@@ -1,4 +1,4 @@
-// Package postgres connects a service to its database: pools, transactions, migrations and group commit.
+// Package postgres connects a service to its database: pools, transactions, migrations and batching.
 package postgres
 
 import (
@@ -14,8 +14,8 @@ import (
 const (
 	// PoolSize is the most connections that one pool opens.
 	PoolSize = 8
-	// Patience is how long a statement may run, or a transaction lie idle, in a pool from OpenBounded.
-	Patience = 20 * time.Second
+	// StatementTimeout is how long a statement may run, or a transaction lie idle, in a pool from OpenBounded.
+	StatementTimeout = 20 * time.Second
 )
 
 // refuseStandby fails on a server that takes no writes, with an error that counts as an outage.
@@ -30,7 +30,7 @@ const refuseStandby = `
 func Open(databaseURL string) (*sql.DB, error) {
 	return open(databaseURL, &connector{prepares: true, dialer: deadlineDialer{limit: 8 * time.Second},
 		settings: refuseStandby + `
-		-- A group gives up on a lock quickly; its members then try alone.
+		-- A batch gives up on a lock quickly; its members then try alone.
 		SET lock_timeout = '250ms';
 		-- A frozen or cut-off replica loses its locks.
 		SET idle_in_transaction_session_timeout = '8s';
@@ -40,9 +40,9 @@ func Open(databaseURL string) (*sql.DB, error) {
 
 // OpenBounded returns a pool for any SQL. It differs from a plain one only in that nothing hangs for ever.
 func OpenBounded(databaseURL string) (*sql.DB, error) {
-	return open(databaseURL, &connector{dialer: deadlineDialer{limit: Patience + 2*time.Second},
+	return open(databaseURL, &connector{dialer: deadlineDialer{limit: StatementTimeout + 2*time.Second},
 		settings: refuseStandby + fmt.Sprintf(
-			`SET statement_timeout = %d; SET idle_in_transaction_session_timeout = %[1]d;`, Patience.Milliseconds())})
+			`SET statement_timeout = %d; SET idle_in_transaction_session_timeout = %[1]d;`, StatementTimeout.Milliseconds())})
 }
 
 // OpenPlain returns a pool with no time limits, for migrations and tools.

@@ -35,11 +35,11 @@ type Transport interface {
 	Depths(context.Context) (map[string]int64, error)
 }
 
-// Tended is a Transport whose queues outlive a deploy, and can be in trouble while it is connected.
-type Tended interface {
+// ManagedTransport is a Transport whose queues outlive a deploy, and can be in trouble while it is connected.
+type ManagedTransport interface {
 	// Retire names the types that the service once handled, and that must no longer reach its queue.
 	Retire(eventTypes []string)
-	// Trouble says what an operator must mend, or is nil.
+	// Trouble says what an operator must fix, or is nil.
 	Trouble() error
 }
 
@@ -61,17 +61,17 @@ type Config struct {
 	RetryBase time.Duration
 	// Retention is how long published and handled rows are kept. The default is a week.
 	Retention time.Duration
-	// GroupSize is the most rules that share a transaction. The default is postgres.MaxGroup.
-	GroupSize int
-	// Beside, if set, returns a subscriber that brings further messages as well as the queue's.
-	Beside func(queue message.Subscriber) message.Subscriber
+	// BatchSize is the most rules that share a transaction. The default is postgres.MaxBatch.
+	BatchSize int
+	// WrapSubscriber, if set, returns a subscriber that brings further messages as well as the queue's.
+	WrapSubscriber func(queue message.Subscriber) message.Subscriber
 }
 
 func (c Config) withDefaults() Config {
 	c.Role = cmp.Or(c.Role, RoleAll)
 	c.RetryBase = cmp.Or(c.RetryBase, time.Second)
 	c.Retention = cmp.Or(c.Retention, 7*24*time.Hour)
-	c.GroupSize = cmp.Or(c.GroupSize, postgres.MaxGroup)
+	c.BatchSize = cmp.Or(c.BatchSize, postgres.MaxBatch)
 	if c.Relay == nil {
 		c.Relay = func(_ context.Context, box *outbox.Outbox) (message.Subscriber, error) { return box.Poll(), nil }
 	}

@@ -39,20 +39,21 @@ func (p *process) handle(msg *message.Message) (err error) {
 		return failure.AsPermanent(err)
 	}
 	msg.UUID, msg.Metadata[outbox.SubjectKey] = inbox.Key(head), head.Subject
-	defer p.inHand.hold(head.ID)()
+	defer p.handling.hold(head.ID)()
 	ctx, end := p.observer.Handling(msg.Context(), handler, head)
 	defer func() { end(err) }()
 
-	work, err := handler.Prepare(ctx, p.store, head, event) // any call to the outside, with no transaction open
+	// Any call to the outside is made here, with no transaction open.
+	prepared, err := handler.Prepare(ctx, p.store.plain, p.store.peek, head, event)
 	if err != nil {
 		return err
 	}
 	// commit lets a rule join any others that are waiting, and then runs transaction.go.
-	if err := p.store.commit(job{work, ctx, msg}); err != nil {
+	if err := p.store.commit(job{prepared, ctx, msg}); err != nil {
 		return err
 	}
 	if handler.AfterCommit != nil {
-		return handler.AfterCommit(ctx, p.store, event)
+		return handler.AfterCommit(ctx, p.store.asStore(), event)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ func (p *process) server() *httpapi.Server {
 	server.Use(telemetry.HTTP, p.afterMigration)
 	server.Probes(func(c echo.Context) error { return p.readyz(c, server.IsAdmin(c)) }, p.observer.Metrics())
 	if p.Role != RoleForwarder && p.service.Routes != nil {
-		p.service.Routes(server, p.requests)
+		p.service.Routes(server, p.requests.asStore())
 	}
 	return server
 }

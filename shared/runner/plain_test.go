@@ -64,7 +64,7 @@ func TestAnErrorMeansNotCommittedOrSaysThatItIsUnknown(t *testing.T) {
 	p.urls[0] = network.URL
 	store := p.startSender()
 	var runs atomic.Int64
-	insert := func(name string, then func()) service.Step {
+	insert := func(name string, then func()) func(context.Context, *service.Tx) error {
 		return func(ctx context.Context, tx *service.Tx) error {
 			runs.Add(1)
 			_, err := tx.ExecContext(ctx, `INSERT INTO effects (name) VALUES ($1)`, name)

@@ -117,15 +117,12 @@ func TestMistakesInADeclarationAreRefusedAtStart(t *testing.T) {
 
 type leaky struct{ Balances map[string]int }
 
-func (*leaky) Lock(context.Context, service.Querier, []service.Input) error { return nil }
-func (*leaky) Save(context.Context, service.Querier) error                  { return nil }
-
 func TestSecondServiceOnOneDatabaseIsRefused(t *testing.T) {
 	p := newPair(t, nil)
 	p.startReceiver()
 	transport, err := broker.New([]string{p.amqpURL}, p.topology)
 	require.NoError(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testbed.Timeout)
 	defer cancel()
 	require.ErrorContains(t, runner.Run(ctx, p.topology.Services[0], runner.Config{
 		HTTP: httpapi.Config{Listen: "127.0.0.1:0"}, DatabaseURL: p.urls[1], Topology: p.topology, Transport: transport,

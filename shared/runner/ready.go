@@ -28,10 +28,10 @@ type Readiness struct {
 	Connected bool `json:"connected"`
 	// InFlight counts messages that have left the queue and are not settled yet.
 	InFlight int64 `json:"in_flight"`
-	// Trouble says what an operator must mend, where the process knows.
+	// Trouble says what an operator must fix, where the process knows.
 	Trouble string `json:"trouble,omitempty"`
-	// InHand lists those of the events that were asked about which a handler is working on.
-	InHand []string `json:"in_hand,omitempty"`
+	// Handling lists those of the events that were asked about which a handler is working on.
+	Handling []string `json:"in_hand,omitempty"`
 	// FailedJobs lists the jobs whose last run failed.
 	FailedJobs []FailedJob `json:"failed_jobs,omitempty"`
 	// PID tells a supervisor that its own process answered, and not another that has taken the port.
@@ -66,12 +66,12 @@ func Probe(ctx context.Context, process httpapi.Client, eventIDs ...string) (Rea
 // readyz answers 200 when the process can do its job. One that takes requests needs only its
 // database for that: a load balancer must keep sending them while the broker is down.
 func (p *process) readyz(c echo.Context, admin bool) error {
-	state := Readiness{InFlight: p.inFlight.Load(), InHand: p.inHand.among(c.QueryParams()["event"])}
+	state := Readiness{InFlight: p.inFlight.Load(), Handling: p.handling.among(c.QueryParams()["event"])}
 	if p.migrated.Load() {
 		state.Database, state.Trouble = Writable(p.outbox.DB, "outbox", "inbox", "journal")
 		consumes := p.Role != RoleForwarder && len(p.service.Handlers) > 0
 		state.Connected = p.Transport.Connected() && (p.subscribed.Load() || !consumes)
-		if transport, ok := p.Transport.(Tended); ok {
+		if transport, ok := p.Transport.(ManagedTransport); ok {
 			if trouble := transport.Trouble(); trouble != nil {
 				state.Trouble = cmp.Or(state.Trouble, trouble.Error())
 			}
@@ -97,7 +97,7 @@ func (p *process) countInFlight(next message.HandlerFunc) message.HandlerFunc {
 	}
 }
 
-// Writable says whether a database answers within a probe's patience, and would let us write to the
+// Writable says whether a database answers within a probe's timeout, and would let us write to the
 // tables. If it answers and would not, trouble says why.
 func Writable(db *sql.DB, tables ...string) (_ bool, trouble string) {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
@@ -114,30 +114,30 @@ func Writable(db *sql.DB, tables ...string) (_ bool, trouble string) {
 	return err == nil && trouble == "", trouble
 }
 
-// inHand counts, by event id, the messages that handlers are working on.
-type inHand struct {
-	mu     sync.Mutex
-	copies map[string]int
+// handling counts, by event id, the messages that handlers are working on.
+type handling struct {
+	mu    sync.Mutex
+	count map[string]int
 }
 
-func (h *inHand) hold(eventID string) (release func()) {
+func (h *handling) hold(eventID string) (release func()) {
 	h.add(eventID, 1)
 	return func() { h.add(eventID, -1) }
 }
 
-func (h *inHand) add(eventID string, n int) {
+func (h *handling) add(eventID string, n int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.copies == nil {
-		h.copies = map[string]int{}
+	if h.count == nil {
+		h.count = map[string]int{}
 	}
-	if h.copies[eventID] += n; h.copies[eventID] == 0 {
-		delete(h.copies, eventID)
+	if h.count[eventID] += n; h.count[eventID] == 0 {
+		delete(h.count, eventID)
 	}
 }
 
-func (h *inHand) among(eventIDs []string) []string {
+func (h *handling) among(eventIDs []string) []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return slices.DeleteFunc(eventIDs, func(id string) bool { return h.copies[id] == 0 })
+	return slices.DeleteFunc(eventIDs, func(id string) bool { return h.count[id] == 0 })
 }

@@ -10,9 +10,9 @@ import (
 	"orderflow/shared/telemetry"
 )
 
-// records turns a group's outcomes into the events to publish and the entries for the journal.
-func (s *store) records(group []job) (emitted []events.Envelope[events.Event], entries []journal.Entry) {
-	for _, j := range group {
+// records turns a batch's outcomes into the events to publish and the entries for the journal.
+func (s *store) records(batch []job) (emitted []events.Envelope[events.Event], entries []journal.Entry) {
+	for _, j := range batch {
 		if j.Duplicate || j.Outcome.Refusal != nil {
 			continue
 		}
@@ -51,7 +51,7 @@ func (s *store) records(group []job) (emitted []events.Envelope[events.Event], e
 func (s *store) onlyTriggerOf(event events.Event) (name string) {
 	for _, trigger := range s.service.Triggers {
 		emitsIt := slices.ContainsFunc(trigger.Emits, func(e events.Event) bool { return e.Type() == event.Type() })
-		if emitsIt && trigger.Rules == nil {
+		if emitsIt && trigger.Work(nil).Rule == nil {
 			if name != "" {
 				return ""
 			}

@@ -1,7 +1,6 @@
 package runner_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -13,40 +12,26 @@ import (
 
 	"orderflow/internal/testbed"
 	"orderflow/shared/httpapi"
-	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
 )
 
 // wallet moves a cent from "bank" to the account that an input names.
-type wallet struct{ Accounts service.Rows[string, int64] }
+type wallet struct {
+	Accounts service.Rows[string, int64] `table:"accounts" subject:"name" column:"cents"`
+}
+
+// bank is not locked for the account "new", so that two replicas can both find that one missing.
+func bank(_ *wallet, e ping) []string {
+	if e.Name == "new" {
+		return nil
+	}
+	return []string{"bank"}
+}
 
 // afterLock holds a func() for each account whose test must stop a transaction there.
 var afterLock sync.Map
-
-func (w *wallet) Lock(ctx context.Context, tx service.Querier, inputs []service.Input) error {
-	names := service.Subjects[string](inputs)
-	if names[0] != "new" {
-		names = append(names, "bank")
-	}
-	err := w.Accounts.Lock(ctx, tx, names, postgres.Column[int64],
-		`SELECT name, cents FROM accounts WHERE name = ANY ($1) ORDER BY name FOR UPDATE`)
-	if wait, ok := afterLock.Load(names[0]); ok {
-		wait.(func())()
-	}
-	return err
-}
-
-func (w *wallet) Save(ctx context.Context, tx service.Querier) error {
-	return errors.Join(
-		w.Accounts.Insert(ctx, tx, postgres.Column[int64],
-			`INSERT INTO accounts SELECT * FROM unnest($1::text[], $2::int[])`),
-		w.Accounts.Update(ctx, tx, postgres.Column[int64], `
-			UPDATE accounts SET cents = new.cents FROM unnest($1::text[], $2::int[]) AS new (name, cents)
-			WHERE accounts.name = new.name`),
-	)
-}
 
 func (w *wallet) add(name string, cents int64) {
 	balance, _ := w.Accounts.Get(name)
@@ -54,6 +39,9 @@ func (w *wallet) add(name string, cents int64) {
 }
 
 func (w *wallet) pay(e ping) service.Outcome {
+	if wait, ok := afterLock.Load(e.Name); ok {
+		wait.(func())()
+	}
 	switch e.Name {
 	case "new":
 		w.add(e.Name, 1)
@@ -74,7 +62,8 @@ func (w *wallet) pay(e ping) service.Outcome {
 	return service.Did("paid a cent")
 }
 
-var paying = service.OnRequest("pay", func(w *wallet, e ping) (bool, service.Outcome) { return true, w.pay(e) })
+var paying = service.When("pay").
+	Rule(func(w *wallet, e ping) (bool, service.Outcome) { return true, w.pay(e) }).Locks[int64](bank)
 
 // newWallets makes the receiver a wallet whose bank has 1000 cents.
 func newWallets(t *testing.T) *pair {
@@ -83,8 +72,9 @@ func newWallets(t *testing.T) *pair {
 		"INSERT INTO accounts VALUES ('bank', 1000);"
 	p.topology.Services[1] = service.Service{
 		Name: "receiver", Migrations: fstest.MapFS{"migrations/1_accounts.sql": {Data: []byte(tables)}},
-		Handlers: []service.Handler{service.Rule("pay", (*wallet).pay)}, Triggers: []service.Trigger{paying.Trigger},
-		Routes: func(_ *httpapi.Server, store service.Store) { p.store <- store },
+		Handlers: []service.Handler{service.Rule("pay", (*wallet).pay).Locks[int64](bank)},
+		Triggers: []service.Trigger{paying.Trigger},
+		Routes:   func(_ *httpapi.Server, store service.Store) { p.store <- store },
 	}
 	p.urls[1], p.receiver = testbed.Database(t, runner.Schemas(p.topology.Services[1])...)
 	return p
@@ -115,8 +105,11 @@ func TestRulesShareATransactionLoseNoUpdateAndABadOneFailsAlone(t *testing.T) {
 	require.Equal(t, 20, p.count(p.receiver, `accounts WHERE cents = 75`))
 	require.Equal(t, 1, testbed.Value[int](t, p.receiver, `SELECT cents FROM accounts WHERE name = 'bank'`))
 	require.Less(t, testbed.Value[int](t, p.receiver, `SELECT count(DISTINCT xmin::text) FROM journal`), 1500)
-	require.Equal(t, 1, p.count(p.receiver, `outbox WHERE last_error ~ 'did not ask for' AND attempts = `+
-		fmt.Sprint(outbox.MaxAttempts)))
+	_, inMemory := p.topology.Services[1].Handlers[0].Try(t.Context(), &wallet{}, ping{Name: "strays"})
+	const undeclared = `pay: used the key "unlocked" of accounts without declaring it; add it to the rule's Locks[int64]`
+	require.EqualError(t, inMemory, undeclared)
+	require.Equal(t, undeclared,
+		testbed.Value[string](t, p.receiver, `SELECT last_error FROM outbox WHERE event_id = 'strays'`))
 }
 
 func TestTwoReplicasDecideARowThatNeitherFinds(t *testing.T) {

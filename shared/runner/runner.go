@@ -34,7 +34,7 @@ type process struct {
 
 	migrated, subscribed atomic.Bool
 	inFlight             atomic.Int64
-	inHand               inHand
+	handling             handling
 }
 
 // Run runs a service until ctx ends.
@@ -53,23 +53,25 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 	p.outbox = outbox.New(db, p.Topology.Queue(svc.Name), outbox.Retry{Base: p.RetryBase})
 	p.observer = telemetry.NewObserver(svc, db, config.Transport.Depths)
 	p.outbox.Failed, p.outbox.Moved = p.observer.Failed, p.moved
-	p.store = newStore(svc, forHandlers, p.outbox, p.observer, p.GroupSize)
+	p.store = newStore(svc, forHandlers, p.outbox, p.observer, p.BatchSize)
 	p.requests, p.jobs = p.store.on(forRequests), p.timedJobs()
 
 	caller := ctx
-	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error { return p.server().Run(ctx) })
-	parts.Go(func() error {
+	components, ctx := errgroup.WithContext(ctx)
+	components.Go(func() error { return p.server().Run(ctx) })
+	components.Go(func() error {
 		if err := AwaitDatabase(ctx, p.setUp); err != nil || ctx.Err() != nil {
 			return err
 		}
-		p.start(ctx, parts)
+		p.start(ctx, components)
 		p.migrated.Store(true)
 		return nil
 	})
 
 	stopped := make(chan error, 1)
-	go func() { stopped <- errors.Join(parts.Wait(), db.Close(), forHandlers.Close(), forRequests.Close()) }()
+	go func() {
+		stopped <- errors.Join(components.Wait(), db.Close(), forHandlers.Close(), forRequests.Close())
+	}()
 	<-ctx.Done()
 	select {
 	case err := <-stopped:
@@ -83,17 +85,17 @@ func Run(ctx context.Context, svc service.Service, config Config) error {
 	}
 }
 
-func (p *process) start(ctx context.Context, parts *errgroup.Group) {
+func (p *process) start(ctx context.Context, components *errgroup.Group) {
 	// Watermill's own lines repeat ours, except for errors.
 	logger := watermill.NewSlogLoggerWithLevelMapping(nil, map[slog.Level]slog.Level{slog.LevelInfo: slog.LevelDebug})
-	background := func(run func()) { parts.Go(func() error { run(); return nil }) }
+	background := func(run func()) { components.Go(func() error { run(); return nil }) }
 
 	if p.Role == RoleService {
 		background(func() { p.outbox.NotifyOnWake(ctx) })
 	} else {
 		background(func() { p.outbox.WakeOnNotify(ctx, p.DatabaseURL) })
 		publisher := p.observer.Publisher(p.Transport.Publisher())
-		parts.Go(func() error {
+		components.Go(func() error {
 			return errors.Join(outbox.Forward(ctx, p.relay, publisher, logger), publisher.Close())
 		})
 	}
@@ -102,12 +104,12 @@ func (p *process) start(ctx context.Context, parts *errgroup.Group) {
 	}
 	if len(p.service.Handlers) > 0 {
 		queue := p.Transport.Subscriber()
-		if p.Beside != nil {
-			queue = p.Beside(queue)
+		if p.WrapSubscriber != nil {
+			queue = p.WrapSubscriber(queue)
 		}
-		parts.Go(func() error { return p.consume(ctx, queue, logger) })
+		components.Go(func() error { return p.consume(ctx, queue, logger) })
 	}
 	for _, job := range p.jobs {
-		background(func() { job.repeat(ctx, p.store) })
+		background(func() { job.repeat(ctx, p.store.asStore()) })
 	}
 }

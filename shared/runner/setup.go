@@ -46,8 +46,13 @@ func (p *process) setUp(ctx context.Context) error {
 	if err := postgres.Migrate(ctx, p.DatabaseURL, schemas...); err != nil {
 		return err
 	}
+	for _, tables := range p.service.Tables() {
+		if err := tables.Check(ctx, p.outbox.DB); err != nil {
+			return err
+		}
+	}
 	retired, err := declaration.Record(ctx, p.outbox.DB, p.Topology, p.service)
-	if transport, ok := p.Transport.(Tended); ok {
+	if transport, ok := p.Transport.(ManagedTransport); ok {
 		transport.Retire(retired)
 	}
 	if err == nil && p.Role != RoleService {

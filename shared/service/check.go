@@ -4,22 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"orderflow/shared/events"
+	"orderflow/shared/table"
 )
-
-// maxQueueName leaves room for the virtual host's name, which RabbitMQ adds to a quorum queue's.
-const maxQueueName = 240
-
-const nameRule = "from 1 to 200 printable characters (255 bytes), with no space, * or #"
-
-// fitsTheWire says whether a name can be a routing key, in which * and # would be wildcards.
-func fitsTheWire(name string) bool {
-	return events.CheckLine("", name, 200) == nil && len(name) <= 255 &&
-		!strings.ContainsFunc(name, func(r rune) bool { return r == '*' || r == '#' || unicode.IsSpace(r) })
-}
 
 // Check refuses the mistakes in a topology that would otherwise show only as lost work.
 func (t Topology) Check(running Service) error {
@@ -28,12 +16,10 @@ func (t Topology) Check(running Service) error {
 		if slices.ContainsFunc(t.Services[:i], func(earlier Service) bool { return earlier.Name == s.Name }) {
 			problems = append(problems, fmt.Errorf("two services are named %q", s.Name))
 		}
-		if !fitsTheWire(s.Name) {
-			problems = append(problems, fmt.Errorf("the service's Name %q must have %s", s.Name, nameRule))
+		if !events.IsWireName(s.Name) {
+			problems = append(problems, fmt.Errorf("the service's Name %q must have %s", s.Name, events.WireNameRule))
 		}
-		if queue := t.Queue(s.Name); len(queue) > maxQueueName {
-			problems = append(problems, fmt.Errorf("the queue's name %s is longer than %d bytes", queue, maxQueueName))
-		} else if slices.ContainsFunc(running.Emits(), func(e events.Event) bool { return e.Type() == queue }) {
+		if queue := t.Queue(s.Name); slices.ContainsFunc(running.Emits(), func(e events.Event) bool { return e.Type() == queue }) {
 			problems = append(problems, fmt.Errorf("%s names both an event and the queue of %s", queue, s.Name))
 		}
 	}
@@ -51,11 +37,7 @@ func (t Topology) Check(running Service) error {
 				running.Name),
 		)
 	}
-	if !fitsTheWire(t.Exchange) || strings.HasPrefix(t.Exchange+".", "amq.") {
-		problems = append(problems,
-			fmt.Errorf(`the topology's Exchange must have %s, and RabbitMQ reserves "amq."`, nameRule))
-	}
-	return errors.Join(problems...)
+	return errors.Join(append(problems, t.Bindings().Check())...)
 }
 
 func (s Service) check() error {
@@ -65,26 +47,32 @@ func (s Service) check() error {
 			problems = append(problems, fmt.Errorf("%s: %s", s.Name, fmt.Sprintf(format, args...)))
 		}
 	}
-	named := func(event events.Event) {
-		refuse(!fitsTheWire(event.Type()), "the type %q must have %s", event.Type(), nameRule)
-	}
 	for i, h := range s.Handlers {
-		if h.Rules == nil && h.plain == nil {
-			return fmt.Errorf("%s: make each Handler with On, OnCalling, Rule or Calling", s.Name)
+		if h.Rule == nil && h.Plain == nil {
+			return fmt.Errorf("%s: make each Handler with On or Rule", s.Name)
 		}
-		named(h.Consumes)
 		refuse(events.CheckLine("", h.Name, 200) != nil, "the handler of %s needs a name of one line", h.Consumes.Type())
 		first, twice := Service{Handlers: s.Handlers[:i]}.HandlerFor(h.Consumes.Type())
 		refuse(twice, "%s and %s both handle %s, and only one would run", first.Name, h.Name, h.Consumes.Type())
 	}
 	for _, event := range s.Emits() {
-		named(event)
+		refuse(!events.IsWireName(event.Type()), "the type %q must have %s", event.Type(), events.WireNameRule)
 	}
 	for _, job := range s.Jobs {
 		refuse(job.Run == nil || job.Every <= 0, "the job %q needs Run, and an Every longer than zero", job.Name)
 	}
-	for _, rules := range s.AllRules() {
-		problems = append(problems, checkFields(rules.NewState()))
+	locked := map[*table.Table]bool{}
+	for name, rule := range s.rules() {
+		refuse(rule.Mistake != nil, "%s: %v", name, rule.Mistake)
+		for _, lock := range rule.Locks {
+			locked[lock.Table] = true
+		}
+	}
+	for _, declared := range s.Tables() {
+		for _, t := range declared.Tables {
+			refuse(t.NeedsLocks() && !locked[t], "no rule can reach the table %s. If its key is the event's subject, "+
+				`write subject:"..." in its tag; otherwise give a rule Locks for it`, t.Name)
+		}
 	}
 	return errors.Join(problems...)
 }

@@ -3,48 +3,75 @@ package service
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"runtime"
 
 	"orderflow/shared/events"
+	"orderflow/shared/work"
 )
 
-// Handler reacts to one type of event. On, OnCalling, Rule and Calling make one.
+// Handler reacts to one type of event. On and Rule make one.
 type Handler struct {
-	// Name is what traces and metrics call it. It can be changed at any time.
-	Name     string
-	Consumes events.Event
-	Emits    []events.Event
-	// Source is the file and line of the declaration.
-	Source string
-	// Decode returns the event as the handler's logic takes it.
-	Decode func(events.Received) (events.Event, error)
-	// Rules is nil for a plain handler.
-	Rules *Rules
-	// AfterCommit, if set, runs with no transaction open once the event is committed, and again for each
-	// copy. If it fails, the message is tried again.
+	work.Handler
+	// AfterCommit, if set, runs with no transaction open once the event is committed, and again for each duplicate.
+	// If it fails, the message is tried again.
 	AfterCommit func(context.Context, Store, events.Event) error
-
-	plain func(context.Context, Querier, events.Head, events.Event) (Step, error)
 }
 
-func declare[E events.Event](name string, emits []events.Event) Handler {
-	return Handler{
-		Name:     name,
-		Consumes: *new(E),
-		Emits:    emits,
-		Source:   declaredAt(),
-		Decode:   func(envelope events.Received) (events.Event, error) { return events.DataOf[E](envelope) },
+// On declares a plain handler, which runs any SQL in a transaction of its own. emits lists the events that it may emit.
+func On[E events.Event](name string, handle func(context.Context, *Tx, E) error, emits ...events.Event) Handler {
+	return plain(declare[E](name, emits), func(ctx context.Context, tx *Tx, event E, _ struct{}) error {
+		return handle(ctx, tx, event)
+	})
+}
+
+// Rule declares a handler that is a pure function of an event and of S, a struct of Rows. Since it cannot touch the
+// database, the messages that are waiting can share one transaction, and a test needs no database.
+func Rule[S any, E events.Event](name string, rule func(*S, E) Outcome, emits ...events.Event) Handler {
+	h := declare[E](name, emits)
+	h.Rule = newRule(func(tables *S, event E, _ struct{}) Outcome { return rule(tables, event) })
+	return h
+}
+
+// Calling is an outside call whose handler is still to be declared, with its method On or Rule.
+type Calling[R any, E events.Event, A any] struct {
+	call func(context.Context, R, E) (A, error)
+}
+
+// Call declares what a handler does before its transaction, such as calling a payment gateway. The handler then gets
+// the answer. rows is for reading only: it is a Querier before a plain handler, and a rule's tables before a rule.
+//
+// The call runs before deduplication, and again after a crash, so what it calls must be idempotent.
+func Call[R any, E events.Event, A any](call func(ctx context.Context, rows R, event E) (A, error)) Calling[R, E, A] {
+	return Calling[R, E, A]{call}
+}
+
+// On is the function On, for a handler that also takes the call's answer.
+func (c Calling[R, E, A]) On(name string, handle func(context.Context, *Tx, E, A) error, emits ...events.Event) Handler {
+	h := plain(declare[E](name, emits), handle)
+	if rows := reflect.TypeFor[R](); rows != reflect.TypeFor[Querier]() {
+		h.Rule = &work.Rule{Mistake: fmt.Errorf("the call of a plain handler takes a service.Querier, not %s", rows)}
 	}
+	return c.before(h)
 }
 
-func declaredAt() string {
-	_, file, line, _ := runtime.Caller(3) // past declare, and the function that called it
-	return fmt.Sprintf("%s:%d", file, line)
+// Rule is the function Rule, for a rule that also takes the call's answer. It sees the rows as they are by then.
+func (c Calling[R, E, A]) Rule(name string, rule func(R, E, A) Outcome, emits ...events.Event) Handler {
+	h := declare[E](name, emits)
+	h.Rule = newRule(rule)
+	return c.before(h)
+}
+
+func (c Calling[R, E, A]) before(h Handler) Handler {
+	h.Call = func(ctx context.Context, rows any, event events.Event) (work.Answer, error) {
+		return c.call(ctx, rows.(R), event.(E))
+	}
+	return h
 }
 
 // BegunBy returns the same handler for another type of message, such as a coordinator's command in
 // place of an event. as converts that to the type that the handler was written for.
-func BegunBy[M, E events.Event](h Handler, as func(M) E) Handler {
+func (h Handler) BegunBy[M, E events.Event](as func(M) E) Handler {
 	begun := declare[M](h.Name, h.Emits)
 	if _, fits := h.Consumes.(E); !fits {
 		panic(fmt.Sprintf("%s: %s takes %T, not %T", begun.Source, h.Name, h.Consumes, *new(E)))
@@ -57,27 +84,23 @@ func BegunBy[M, E events.Event](h Handler, as func(M) E) Handler {
 	return h
 }
 
-// Prepare does what comes before the transaction, which is any call to the outside, and returns the
-// work to commit. event is what Decode returned.
-func (h Handler) Prepare(ctx context.Context, store Store, head events.Head, event events.Event) (*Work, error) {
-	work := h.Work(event, nil)
-	work.Cause = &head
-	if h.Rules == nil {
-		step, err := h.plain(ctx, store, head, event)
-		work.step = step
-		return work, err
+func declare[E events.Event](name string, emits []events.Event) Handler {
+	_, file, line, _ := runtime.Caller(2) // past the function that called declare
+	return Handler{
+		Name:     name,
+		Consumes: *new(E),
+		Emits:    emits,
+		Source:   fmt.Sprintf("%s:%d", file, line),
+		Decode:   func(envelope events.Received) (events.Event, error) { return events.DataOf[E](envelope) },
 	}
-	if h.Rules.Call == nil {
-		return work, nil
-	}
-	state, err := store.Peek(ctx, h.Rules, event)
-	if err == nil && h.Rules.NeedsCall(state, event) {
-		work.answer, err = h.Rules.Call(ctx, event)
-	}
-	return work, err
 }
 
-// Work is the handler's rule for one event, with the answer of its call if it made one.
-func (h Handler) Work(event events.Event, answer Answer) *Work {
-	return &Work{Name: h.Name, Emits: h.Emits, Rules: h.Rules, Input: event, answer: answer}
+func plain[E events.Event, A any](h Handler, handle func(context.Context, *Tx, E, A) error) Handler {
+	h.Plain = func(ctx context.Context, querier Querier, event events.Event, given work.Answer) (Outcome, error) {
+		answer, _ := given.(A)
+		tx := Tx{Querier: querier}
+		err := handle(ctx, &tx, event.(E), answer)
+		return tx.outcome, err
+	}
+	return h
 }

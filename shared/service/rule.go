@@ -1,95 +1,102 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"reflect"
+	"slices"
 
 	"orderflow/shared/events"
+	"orderflow/shared/table"
+	"orderflow/shared/work"
 )
 
-// Input is what a rule takes: an event or a request.
-type Input interface{ Subject() string }
+// Input is what a rule takes: an event or a request. Its subject says which rows the rule gets.
+type Input = work.Input
 
-// Answer is what a call to the outside returned. It is nil if no call was needed.
-type Answer any
+// Rows is a table as rules see it, with the methods Get, GetBy, Put and Delete. Declare it as a field of the struct
+// that the rules take, and the runtime writes its SQL. docs/tables.md has all the tags.
+//
+//	type Books struct {
+//		Payments service.Rows[events.OrderID, Payment] `table:"payments" subject:"order_id"`
+//	}
+//
+//	type Payment struct {
+//		Cents int64 `db:"amount_cents"`
+//	}
+type Rows[K comparable, V any] = table.Rows[K, V]
 
-// Rules is a handler's or a request's pure logic, with its types erased.
-type Rules struct {
-	StateType reflect.Type
-	NewState  func() State
-	// NeedsCall and Call are set only for a handler that calls outside.
-	NeedsCall func(State, Input) bool
-	Call      func(context.Context, Input) (Answer, error)
+// AppendOnly is a table that rules only add to, with its method Append.
+type AppendOnly[V any] = table.AppendOnly[V]
 
-	decide func(State, Input, Answer) Outcome
-}
-
-// pointerTo is the type of a State, from which a new one can be made.
-type pointerTo[T any] interface {
-	*T
-	State
-}
-
-func rulesOf[T any, S pointerTo[T], I Input](decide func(S, I, Answer) Outcome) *Rules {
-	return &Rules{
-		StateType: reflect.TypeFor[T](),
-		NewState:  func() State { return S(new(T)) },
-		decide: func(state State, input Input, answer Answer) Outcome {
-			return decide(state.(S), input.(I), answer)
-		},
-	}
-}
-
-// Rule declares a handler that is a pure function of some rows and an event. Since it cannot touch the
-// database, the messages that are waiting can share one transaction.
-func Rule[T any, S pointerTo[T], E events.Event](name string, rule func(S, E) Outcome, emits ...events.Event) Handler {
-	h := declare[E](name, emits)
-	h.Rules = rulesOf(func(state S, event E, _ Answer) Outcome { return rule(state, event) })
-	return h
-}
-
-// Calling declares a Rule that needs an answer from outside, in three parts: needed looks at the rows,
-// call runs with no transaction open, and rule gets the rows as they are by then, and the answer. That
-// is A's zero value if no call was needed. Every copy of an event gets as far as call.
-func Calling[T any, S pointerTo[T], E events.Event, A any](
-	name string, needed func(S, E) bool, call func(context.Context, E) (A, error), rule func(S, E, A) Outcome,
-	emits ...events.Event,
-) Handler {
-	h := declare[E](name, emits)
-	h.Rules = rulesOf(func(state S, event E, given Answer) Outcome {
+// newRule erases a rule's types. R is the pointer to its tables.
+func newRule[R any, I Input, A any](decide func(R, I, A) Outcome) *work.Rule {
+	rule := &work.Rule{InputType: reflect.TypeFor[I](), Decide: func(tables any, input Input, given work.Answer) Outcome {
 		answer, _ := given.(A)
-		return rule(state, event, answer)
-	})
-	h.Rules.NeedsCall = func(state State, event Input) bool { return needed(state.(S), event.(E)) }
-	h.Rules.Call = func(ctx context.Context, event Input) (Answer, error) { return call(ctx, event.(E)) }
+		return decide(tables.(R), input.(I), answer)
+	}}
+	rule.Tables, rule.Mistake = table.Declare(reflect.TypeFor[R]())
+	return rule
+}
+
+// Locks declares rows that a rule uses beside those of its input's subject. V names the table by the type of its rows.
+// keys returns their keys, or values of a unique column, and may read the tables that are declared before that one.
+//
+//	service.Rule("ship", (*Warehouse).ship).Locks[Shelf](func(_ *Warehouse, e Paid) []string { return e.SKUs })
+func (h Handler) Locks[V any, S any, I Input, K comparable](keys func(*S, I) []K) Handler {
+	h.Rule = withLock[V](h.Rule, keys)
 	return h
 }
 
-// Request is a rule that a caller begins, and that answers with an A. List its Trigger in the Service.
-type Request[I Input, A any] struct{ Trigger }
-
-// asked is a request's input, with the place for its answer.
-type asked[A any] struct{ answer *A }
-
-// OnRequest declares a Request.
-func OnRequest[T any, S pointerTo[T], I Input, A any](
-	name string, rule func(S, I) (A, Outcome), emits ...events.Event,
-) Request[I, A] {
-	return Request[I, A]{Trigger{Name: name, Emits: emits, Rules: rulesOf(func(state S, input I, to Answer) Outcome {
-		answer, outcome := rule(state, input)
-		if caller, waits := to.(asked[A]); waits {
-			*caller.answer = answer
-		}
-		return outcome
-	})}}
+func withLock[V any, S any, I Input, K comparable](rule *work.Rule, keys func(*S, I) []K) *work.Rule {
+	if rule == nil {
+		return &work.Rule{Mistake: errors.New("only a rule can have Locks; a plain handler locks with its own SQL")}
+	}
+	extended := *rule
+	lock, err := table.NewLock[V](keys)
+	tables, _ := table.Declare(reflect.TypeFor[*S]()) // NewLock has the same error
+	if err == nil && (tables != rule.Tables || reflect.TypeFor[I]() != rule.InputType) {
+		err = fmt.Errorf("the function in Locks must take what the rule takes, but it is a %T", keys)
+	}
+	extended.Locks, extended.Mistake = slices.Concat(rule.Locks, []table.Lock{lock}), cmp.Or(rule.Mistake, err)
+	return &extended
 }
 
-// Do commits the request, and returns the rule's answer or its refusal. Any other error is as for Store.Transact.
-func (r Request[I, A]) Do(ctx context.Context, store Committer, input I) (none A, _ error) {
-	work, answer := r.Work(input), new(A)
-	work.answer = asked[A]{answer}
-	if err := store.Commit(ctx, work); err != nil {
-		return none, err
+// Try runs a rule on tables in memory, as the runner would on PostgreSQL: first its Call, if it has one, and then the
+// rule, with the same checks. It is for unit tests. After an error the tables are as they were.
+func (h Handler) Try[S any](ctx context.Context, tables *S, event events.Event) (Outcome, error) {
+	received, err := events.AsReceived(event)
+	if err != nil {
+		return Outcome{}, err
 	}
-	return *answer, work.Outcome.Refusal
+	if event, err = h.Decode(received); err != nil {
+		return Outcome{}, err
+	}
+	return tryInMemory(ctx, h.Rule, tables, func(state *table.State) (*work.Work, error) {
+		peek := func(context.Context, *work.Rule, Input) (*table.State, error) { return state, nil }
+		return h.Prepare(ctx, nil, peek, received.Head, event)
+	})
+}
+
+func tryInMemory[S any](
+	ctx context.Context, rule *work.Rule, tables *S, prepare func(*table.State) (*work.Work, error),
+) (Outcome, error) {
+	if rule == nil {
+		return Outcome{}, errors.New("only a rule can be tried in memory; a plain handler needs a database")
+	}
+	if declared, _ := table.Declare(reflect.TypeFor[*S]()); rule.Mistake != nil || declared != rule.Tables {
+		return Outcome{}, cmp.Or(rule.Mistake, fmt.Errorf("the rule takes %s, not %T", rule.Tables, *tables))
+	}
+	state := rule.Tables.Of(tables)
+	draft := state.Clone()
+	w, err := prepare(draft)
+	if err == nil {
+		err = w.Apply(ctx, nil, draft)
+	}
+	if err == nil {
+		state.Adopt(draft)
+	}
+	return w.Outcome, err
 }

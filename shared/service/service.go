@@ -1,13 +1,16 @@
-// Package service is the vocabulary in which a service declares what it reacts to and emits.
-// Queue bindings, diagrams and contracts are all derived from these values.
+// Package service is how a service declares what it reacts to and emits. Queue bindings, diagrams and contracts are
+// all derived from these values. Choose a constructor by what starts the work, and by how it is written:
 //
-// There are two kinds of handler. A plain one (plain.go) runs any SQL in a transaction of its own. A rule
-// (rule.go) is a pure function, so the messages that are waiting for one can share a transaction.
+//	                             any SQL, one transaction each    a pure function, batched
+//	an event                     On                               Rule
+//	an event, then a call out    Call(...).On                     Call(...).Rule
+//	a request or a job           When, and Store.Transact         When(...).Rule
 package service
 
 import (
 	"context"
 	"io/fs"
+	"iter"
 	"slices"
 	"time"
 
@@ -15,6 +18,8 @@ import (
 
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
+	"orderflow/shared/table"
+	"orderflow/shared/work"
 )
 
 // Service is everything that one service does.
@@ -35,24 +40,8 @@ type Service struct {
 	Gauges   []Gauge
 	// Metrics are served beside the runner's own.
 	Metrics []prometheus.Collector
-	// Watch, if set, hears of all work that has committed, which keeps metrics out of the rules.
-	Watch func(*Work)
-}
-
-// Trigger declares what a request or a job may emit.
-type Trigger struct {
-	Name  string
-	Emits []events.Event
-	// Rules is set for a Request, and nil for work that goes through Store.Transact.
-	Rules *Rules
-}
-
-// When declares a Trigger for plain work.
-func When(name string, emits ...events.Event) Trigger { return Trigger{Name: name, Emits: emits} }
-
-// Work is a Request's rule for one input.
-func (t Trigger) Work(input Input) *Work {
-	return &Work{Name: t.Name, Emits: t.Emits, Rules: t.Rules, Input: input}
+	// Watch, if set, is told of each handler's or rule's work that has committed, which keeps metrics out of the rules.
+	Watch func(Input, Outcome)
 }
 
 // Job is work that every replica repeats on a timer.
@@ -75,15 +64,30 @@ func (s Service) HandlerFor(eventType string) (Handler, bool) {
 	return Handler{}, false
 }
 
-// AllRules lists the rules of the service's requests and handlers.
-func (s Service) AllRules() (all []*Rules) {
-	for _, trigger := range s.Triggers {
-		all = append(all, trigger.Rules)
+// Tables lists each struct of tables that the service's rules take, once.
+func (s Service) Tables() (all []*table.Declaration) {
+	for _, rule := range s.rules() {
+		if rule.Tables != nil && !slices.Contains(all, rule.Tables) {
+			all = append(all, rule.Tables)
+		}
 	}
-	for _, handler := range s.Handlers {
-		all = append(all, handler.Rules)
+	return all
+}
+
+// rules yields the rules of the service's requests and handlers, with their names.
+func (s Service) rules() iter.Seq2[string, *work.Rule] {
+	return func(yield func(string, *work.Rule) bool) {
+		for _, trigger := range s.Triggers {
+			if trigger.rule != nil && !yield(trigger.Name, trigger.rule) {
+				return
+			}
+		}
+		for _, handler := range s.Handlers {
+			if handler.Rule != nil && !yield(handler.Name, handler.Rule) {
+				return
+			}
+		}
 	}
-	return slices.DeleteFunc(all, func(rules *Rules) bool { return rules == nil })
 }
 
 // Emits lists each type of event that the service may emit, once.

@@ -17,6 +17,7 @@ import (
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // Observer is told what a service does, and turns that into metrics, spans and log lines.
@@ -26,7 +27,7 @@ type Observer struct {
 	flowLines, retryLines *rate.Limiter
 	// subjectName is what the service's events call their subject.
 	subjectName string
-	watch       func(*service.Work)
+	watch       func(service.Input, service.Outcome)
 }
 
 // NewObserver returns the Observer of one service.
@@ -60,37 +61,37 @@ func (o *Observer) Handling(
 }
 
 // Committed observes work whose transaction has committed.
-func (o *Observer) Committed(ctx context.Context, work *service.Work) {
+func (o *Observer) Committed(ctx context.Context, w *work.Work) {
 	switch {
-	case work.Cause == nil:
-		for _, event := range work.Outcome.Emitted {
+	case w.Cause == nil:
+		for _, event := range w.Outcome.Emitted {
 			if o.flowLines.Allow() {
 				slog.InfoContext(ctx, "emitted", "type", event.Type(), o.subjectName, event.Subject())
 			}
 		}
-	case work.Duplicate:
-		o.duplicates.WithLabelValues(work.Name).Inc()
-		o.logMessage(ctx, "dropped duplicate", work)
+	case w.Duplicate:
+		o.duplicates.WithLabelValues(w.Name).Inc()
+		o.logMessage(ctx, "dropped duplicate", w)
 		return
-	case work.Outcome.Effect == service.Unchanged:
-		o.logMessage(ctx, "ignored", work)
+	case !w.Outcome.Changed():
+		o.logMessage(ctx, "ignored", w)
 	default:
-		o.logMessage(ctx, "handled", work)
+		o.logMessage(ctx, "handled", w)
 	}
-	if o.watch != nil {
-		o.watch(work)
+	if o.watch != nil && w.Input != nil {
+		o.watch(w.Input, w.Outcome)
 	}
 }
 
-func (o *Observer) logMessage(ctx context.Context, verb string, work *service.Work) {
+func (o *Observer) logMessage(ctx context.Context, verb string, w *work.Work) {
 	if !o.flowLines.Allow() {
 		return
 	}
-	types := make([]string, len(work.Outcome.Emitted))
-	for i, event := range work.Outcome.Emitted {
+	types := make([]string, len(w.Outcome.Emitted))
+	for i, event := range w.Outcome.Emitted {
 		types[i] = event.Type()
 	}
-	slog.InfoContext(ctx, verb, "type", work.Cause.Type, o.subjectName, work.Cause.Subject, "event_id", work.Cause.ID,
+	slog.InfoContext(ctx, verb, "type", w.Cause.Type, o.subjectName, w.Cause.Subject, "event_id", w.Cause.ID,
 		"emitted", strings.Join(types, ", "))
 }
 

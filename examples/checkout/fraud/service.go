@@ -2,12 +2,10 @@
 package fraud
 
 import (
-	"context"
 	"embed"
 
 	"orderflow/examples/checkout/contract"
 	"orderflow/shared/events"
-	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 )
 
@@ -30,42 +28,32 @@ func Service(handler service.Handler) service.Service {
 	}
 }
 
-// Checks is the rows that the rule sees.
+// Checks is the table that the rule works on.
 type Checks struct {
-	Cleared service.Rows[events.OrderID, bool]
+	Verdicts service.Rows[events.OrderID, Verdict] `table:"checks" subject:"order_id"`
+}
+
+// Verdict is given once for an order.
+type Verdict struct {
+	Cleared bool `db:"cleared"`
+}
+
+func (v Verdict) String() string {
+	if v.Cleared {
+		return "cleared"
+	}
+	return "rejected"
 }
 
 func (c *Checks) check(order contract.CheckFraud) service.Outcome {
-	if _, checked := c.Cleared.Get(order.OrderID); checked {
-		return service.Ignored("the order was already %s", c.Describe(order.Subject()))
+	if earlier, checked := c.Verdicts.Get(order.OrderID); checked {
+		return service.Ignored("the order was already %s", earlier)
 	}
-	c.Cleared.Put(order.OrderID, order.TotalCents <= LimitCents)
-	if order.TotalCents > LimitCents {
+	verdict := Verdict{Cleared: order.TotalCents <= LimitCents}
+	c.Verdicts.Put(order.OrderID, verdict)
+	if !verdict.Cleared {
 		return service.Did("rejected the order: its total is too large to trust").
 			Emit(contract.FraudRejected{Cancellation: events.Cancel(order.OrderID, events.ReasonFraudSuspected)})
 	}
 	return service.Did("cleared the order").Emit(contract.FraudCleared(order))
-}
-
-// Lock implements service.State.
-func (c *Checks) Lock(ctx context.Context, tx service.Querier, inputs []service.Input) error {
-	return c.Cleared.Lock(ctx, tx, service.Subjects[events.OrderID](inputs), postgres.Column[bool],
-		`SELECT order_id, cleared FROM checks WHERE order_id = ANY ($1) ORDER BY order_id FOR UPDATE`)
-}
-
-// Save implements service.State.
-func (c *Checks) Save(ctx context.Context, tx service.Querier) error {
-	return c.Cleared.Insert(ctx, tx, postgres.Column[bool],
-		`INSERT INTO checks SELECT * FROM unnest($1::uuid[], $2::boolean[])`)
-}
-
-// Describe implements service.Describer.
-func (c *Checks) Describe(id string) string {
-	switch cleared, checked := c.Cleared.Get(events.OrderID(id)); {
-	case !checked:
-		return ""
-	case cleared:
-		return "cleared"
-	}
-	return "rejected"
 }

@@ -15,8 +15,10 @@ var migrations embed.FS
 
 // The steps.
 var (
-	Reserve = service.Rule("reserve", (*Stockroom).Reserve, contract.StockReserved{}, contract.StockRefused{})
-	Release = service.Rule("release", (*Stockroom).release, contract.StockReleased{})
+	Reserve = service.Rule("reserve", (*Stockroom).Reserve, contract.StockReserved{}, contract.StockRefused{}).
+		Locks[fulfillment.Shelf](ShelvesToTakeFrom)
+	Release = service.Rule("release", (*Stockroom).release, contract.StockReleased{}).
+		Locks[fulfillment.Shelf](shelvesToRefill)
 )
 
 // Service declares inventory, with its steps as a style begins them.
@@ -27,22 +29,40 @@ func Service(handlers ...service.Handler) service.Service {
 	}
 }
 
-// Stockroom is the rows that the rules see.
+// Stockroom is the tables that the rules work on.
 type Stockroom struct {
-	Reservations service.Rows[events.OrderID, Reservation]
-	Shelves      service.Rows[string, int64]
+	Reservations service.Rows[events.OrderID, Reservation] `table:"reservations" subject:"order_id"`
+	Shelves      service.Rows[string, fulfillment.Shelf]   `table:"stock" key:"sku"`
 }
 
 // Reservation has Contents while they are off the shelf, and otherwise a Reason.
 type Reservation struct {
-	Contents *events.Order
-	Reason   events.Reason
+	Contents *events.Order `db:"contents"`
+	Reason   events.Reason `db:"reason"`
+}
+
+func (r Reservation) String() string {
+	if r.Contents == nil {
+		return "nothing reserved (" + string(r.Reason) + ")"
+	}
+	return events.Summary(r.Contents.Items) + " reserved"
+}
+
+// ShelvesToTakeFrom names the rows of Shelves that Reserve uses.
+func ShelvesToTakeFrom(_ *Stockroom, c contract.ReserveStock) []string { return events.SKUs(c.Items) }
+
+// shelvesToRefill finds them in the reservation, since the command does not list the items.
+func shelvesToRefill(s *Stockroom, c contract.ReleaseStock) []string {
+	if held, _ := s.Reservations.Get(c.OrderID); held.Contents != nil {
+		return events.SKUs(held.Contents.Items)
+	}
+	return nil
 }
 
 // Reserve takes all of an order's items off the shelf, or none.
 func (s *Stockroom) Reserve(c contract.ReserveStock) service.Outcome {
-	if _, decided := s.Reservations.Get(c.OrderID); decided {
-		return service.Ignored("the order already has %s", s.Describe(c.Subject()))
+	if earlier, decided := s.Reservations.Get(c.OrderID); decided {
+		return service.Ignored("the order already has %s", earlier)
 	}
 	if sku, short := fulfillment.Lacks(&s.Shelves, c.Items); short {
 		s.Reservations.Put(c.OrderID, Reservation{Reason: events.ReasonOutOfStock})
@@ -54,11 +74,11 @@ func (s *Stockroom) Reserve(c contract.ReserveStock) service.Outcome {
 	return service.Did("reserved %s", events.Summary(c.Items)).Emit(contract.StockReserved(c))
 }
 
-// release leaves a marker if it comes first.
+// release may overtake Reserve. It then leaves a tombstone: a row that makes the late Reserve do nothing.
 func (s *Stockroom) release(c contract.ReleaseStock) service.Outcome {
 	was, decided := s.Reservations.Get(c.OrderID)
 	if decided && was.Contents == nil {
-		return service.Ignored("the order already has %s", s.Describe(c.Subject())).
+		return service.Ignored("the order already has %s", was).
 			Emit(contract.StockReleased{Cancellation: events.Cancel(c.OrderID, was.Reason)})
 	}
 	s.Reservations.Put(c.OrderID, Reservation{Reason: c.Reason})

@@ -8,15 +8,15 @@ import (
 	"orderflow/shared/service"
 )
 
-// Sagas is the rows that the rule sees.
+// Sagas is the table that the rule works on.
 type Sagas struct {
-	ByOrder service.Rows[events.OrderID, Saga]
+	ByOrder service.Rows[events.OrderID, Saga] `table:"sagas" subject:"order_id"`
 }
 
 // Saga names the step whose reply is awaited. With a Reason, that step is being undone.
 type Saga struct {
-	Step   string
-	Reason events.Reason
+	Step   string        `db:"step"`
+	Reason events.Reason `db:"reason"`
 }
 
 const closed = "closed"

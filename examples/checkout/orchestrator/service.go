@@ -3,7 +3,6 @@
 package orchestrator
 
 import (
-	"context"
 	"embed"
 	"slices"
 
@@ -59,31 +58,4 @@ func on[E events.Event](saga engine, name string) service.Handler {
 		name,
 		func(sagas *Sagas, event E) service.Outcome { return saga.advance(sagas, event) },
 		emits...)
-}
-
-func (s *Saga) columns() []any { return []any{&s.Step, &s.Reason} }
-
-// Lock implements service.State.
-func (s *Sagas) Lock(ctx context.Context, tx service.Querier, inputs []service.Input) error {
-	return s.ByOrder.Lock(ctx, tx, service.Subjects[events.OrderID](inputs), (*Saga).columns,
-		`SELECT order_id, step, reason FROM sagas WHERE order_id = ANY ($1) ORDER BY order_id FOR UPDATE`)
-}
-
-// Save implements service.State.
-func (s *Sagas) Save(ctx context.Context, tx service.Querier) error {
-	const saved = `unnest($1::uuid[], $2::text[], $3::text[]) AS new (id, step, reason)`
-	if err := s.ByOrder.Insert(ctx, tx, (*Saga).columns, `INSERT INTO sagas SELECT * FROM `+saved); err != nil {
-		return err
-	}
-	return s.ByOrder.Update(ctx, tx, (*Saga).columns, `
-		UPDATE sagas SET step = new.step, reason = new.reason
-		FROM `+saved+` WHERE order_id = ANY ($1) AND order_id = id`)
-}
-
-// Describe implements service.Describer.
-func (s *Sagas) Describe(id string) string {
-	if saga, begun := s.ByOrder.Get(events.OrderID(id)); begun {
-		return "saga " + saga.String()
-	}
-	return ""
 }

@@ -17,11 +17,6 @@ import (
 //	authorized  nothing                   confirmed    voided
 //	any other   nothing                   nothing      says that nothing is held
 
-func needsHold(b *billing.Books, c contract.AuthorizePayment) bool {
-	_, decided := b.Payments.Get(c.OrderID)
-	return !decided
-}
-
 func held(b *billing.Books, c contract.AuthorizePayment, answer billing.Answer) service.Outcome {
 	if earlier, decided := b.Payments.Get(c.OrderID); decided {
 		return service.Ignored("the payment is already %s", earlier.Status)
@@ -46,8 +41,6 @@ func open(b *billing.Books, id events.OrderID) bool {
 	return !decided || payment.Status == Authorized
 }
 
-func needsCapture(b *billing.Books, c contract.CapturePayment) bool { return open(b, c.OrderID) }
-
 func captured(b *billing.Books, c contract.CapturePayment, answer billing.Answer) service.Outcome {
 	was, _ := b.Payments.Get(c.OrderID)
 	switch {
@@ -61,8 +54,6 @@ func captured(b *billing.Books, c contract.CapturePayment, answer billing.Answer
 	return service.Did("payment: %s → confirmed, %s", cmp.Or(was.Status, "none"), events.Money(answer.AmountCents)).
 		Emit(events.PaymentConfirmed{Order: c.Order})
 }
-
-func needsVoid(b *billing.Books, c contract.VoidPayment) bool { return open(b, c.OrderID) }
 
 func voided(b *billing.Books, c contract.VoidPayment, answer billing.Answer) service.Outcome {
 	was, _ := b.Payments.Get(c.OrderID)

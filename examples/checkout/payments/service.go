@@ -1,5 +1,5 @@
-// Package payments holds an order's total on the card, and later takes it or lets it go. Its table and its
-// store are those of the short saga's billing.
+// Package payments holds an order's total on the card, and later takes it or lets it go. Its table is
+// declared as that of the short saga's billing.
 package payments
 
 import (
@@ -29,20 +29,28 @@ type Processor interface {
 
 // Steps returns the three steps, on a processor.
 func Steps(p Processor) (authorize, capture, void service.Handler) {
-	hold := func(ctx context.Context, c contract.AuthorizePayment) (billing.Answer, error) {
+	hold := func(ctx context.Context, b *billing.Books, c contract.AuthorizePayment) (billing.Answer, error) {
+		if _, decided := b.Payments.Get(c.OrderID); decided {
+			return billing.Answer{}, nil
+		}
 		charge := billing.Charge{OrderID: c.OrderID, AmountCents: c.TotalCents, PaymentToken: c.PaymentToken}
 		return p.Authorize(ctx, "authorize:"+c.Subject(), charge)
 	}
-	take := func(ctx context.Context, c contract.CapturePayment) (billing.Answer, error) {
+	take := func(ctx context.Context, b *billing.Books, c contract.CapturePayment) (billing.Answer, error) {
+		if !open(b, c.OrderID) {
+			return billing.Answer{}, nil
+		}
 		return p.Capture(ctx, "capture:"+c.Subject(), c.OrderID)
 	}
-	letGo := func(ctx context.Context, c contract.VoidPayment) (billing.Answer, error) {
+	letGo := func(ctx context.Context, b *billing.Books, c contract.VoidPayment) (billing.Answer, error) {
+		if !open(b, c.OrderID) {
+			return billing.Answer{}, nil
+		}
 		return p.Reverse(ctx, "void:"+c.Subject(), c.OrderID)
 	}
-	authorize = service.Calling("authorize", needsHold, hold, held,
-		contract.PaymentAuthorized{}, events.PaymentDeclined{})
-	capture = service.Calling("capture", needsCapture, take, captured, events.PaymentConfirmed{})
-	void = service.Calling("void", needsVoid, letGo, voided, events.PaymentVoided{})
+	authorize = service.Call(hold).Rule("authorize", held, contract.PaymentAuthorized{}, events.PaymentDeclined{})
+	capture = service.Call(take).Rule("capture", captured, events.PaymentConfirmed{})
+	void = service.Call(letGo).Rule("void", voided, events.PaymentVoided{})
 	return authorize, capture, void
 }
 

@@ -14,14 +14,14 @@ import (
 // What each rule does, by the parcel's status. An order is packed or stopped once, for good.
 //
 //	          pack       the callback    stop, or the timeout
-//	(no row)  awaited    refused         stopped, as a marker
+//	(no row)  awaited    refused         stopped, so a late pack does nothing
 //	awaited   nothing    packed          stopped
 //	packed    nothing    nothing         says that it is packed
 //	stopped   nothing    too late        says so again
 
-// Floor is the rows that the rules see.
+// Floor is the table that the rules work on.
 type Floor struct {
-	Parcels service.Rows[events.OrderID, Parcel]
+	Parcels service.Rows[events.OrderID, Parcel] `table:"parcels" subject:"order_id"`
 }
 
 // Status is where a parcel stands.
@@ -34,20 +34,22 @@ const (
 	Stopped Status = "stopped"
 )
 
-// Parcel is one order at the warehouse. Patience is how long the answer may take.
+// Parcel is one order at the warehouse. Timeout is how long the answer may take.
 type Parcel struct {
-	Status   Status
-	Contents *events.Order
-	Reason   events.Reason
-	Patience time.Duration
+	Status   Status        `db:"status"`
+	Contents *events.Order `db:"contents"`
+	Reason   events.Reason `db:"reason"`
+	Timeout  time.Duration `db:"patience"`
 }
 
-func pack(patience time.Duration) func(*Floor, contract.PackParcel) service.Outcome {
+func (p Parcel) String() string { return "parcel " + string(p.Status) }
+
+func pack(timeout time.Duration) func(*Floor, contract.PackParcel) service.Outcome {
 	return func(f *Floor, c contract.PackParcel) service.Outcome {
 		if earlier, exists := f.Parcels.Get(c.OrderID); exists {
 			return service.Ignored("the parcel is already %s", earlier.Status)
 		}
-		f.Parcels.Put(c.OrderID, Parcel{Status: Awaited, Contents: &c.Order, Patience: patience})
+		f.Parcels.Put(c.OrderID, Parcel{Status: Awaited, Contents: &c.Order, Timeout: timeout})
 		return service.Did("parcel: none → awaited, until the warehouse calls back")
 	}
 }

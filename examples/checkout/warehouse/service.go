@@ -32,8 +32,8 @@ type Config struct {
 
 // The requests.
 var (
-	Answer  = service.OnRequest("POST /parcels/{id}/packed", (*Floor).packed, contract.ParcelPacked{})
-	TimeOut = service.OnRequest("the timeout", (*Floor).timeOut, contract.PackingStopped{})
+	Answer  = service.When("POST /parcels/{id}/packed", contract.ParcelPacked{}).Rule((*Floor).packed)
+	TimeOut = service.When("the timeout", contract.PackingStopped{}).Rule((*Floor).timeOut)
 )
 
 // Steps returns the two steps.

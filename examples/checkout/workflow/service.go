@@ -51,15 +51,13 @@ func Service(temporal client.Client, queues service.Topology, timeout time.Durat
 	s := c.Declare(c.Saga, forwards, []events.Event{
 		contract.StopPacking{}, contract.VoidPayment{}, contract.ReleaseStock{}, contract.CloseOrder{},
 	})
-	s.Handlers = append(s.Handlers, service.OnEnvelope("signal-packed", c.signalPacked))
+	s.Handlers = append(s.Handlers, service.Call(c.signalPacked).On("signal-packed", base.Record))
 	return s
 }
 
-func (c Checkout) signalPacked(
-	ctx context.Context, _ service.Querier, e events.Envelope[contract.ParcelPacked],
-) (service.Step, error) {
+func (c Checkout) signalPacked(ctx context.Context, _ service.Querier, e contract.ParcelPacked) (service.Outcome, error) {
 	return base.Call(ctx, "signalled the order's workflow, unless it had ended", func(ctx context.Context) error {
-		err := c.Temporal.SignalWorkflow(ctx, e.Subject, "", packedSignal, base.CausedBy(ctx, e.ID, e.Data).Cause)
+		err := c.Temporal.SignalWorkflow(ctx, e.Subject(), "", packedSignal, base.CausedBy(ctx, e).Cause)
 		if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {
 			return nil
 		}

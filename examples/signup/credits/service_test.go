@@ -20,14 +20,6 @@ func database(t *testing.T) *sql.DB {
 	return db
 }
 
-func TestTheRuleDoesTheSame(t *testing.T) {
-	db := database(t)
-	for _, user := range []string{"ada", "ada"} {
-		require.NoError(t, service.Run(t.Context(), db, WelcomeRule.Work(contract.SignedUp{User: user}, nil)))
-	}
-	require.Equal(t, 1000, testbed.Value[int](t, db, `SELECT cents FROM balances`))
-}
-
 // guide: test
 
 func TestWelcomeCreditsTheUser(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/ThreeDotsLabs/watermill"
-	"github.com/ThreeDotsLabs/watermill/message"
 
 	"orderflow/examples/signup/contract"
+	"orderflow/shared/broker"
 	"orderflow/shared/events"
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
@@ -17,9 +17,12 @@ import (
 
 // guide: outbox
 
-// Migrate creates the outbox's table.
+// box is in a PostgreSQL schema of its own, so it cannot clash with a table of yours.
+var box = outbox.In("events")
+
+// Migrate creates the outbox's schema and table.
 func Migrate(ctx context.Context, databaseURL string) error {
-	return postgres.Migrate(ctx, databaseURL, outbox.Schema)
+	return postgres.Migrate(ctx, databaseURL, box.Schema())
 }
 
 // SignUp writes a row and its event on your transaction. Both commit, or neither does.
@@ -28,11 +31,18 @@ func SignUp(ctx context.Context, tx *sql.Tx, user string) error {
 		return err
 	}
 	event := events.Wrap(watermill.NewUUID(), "accounts", contract.SignedUp{User: user})
-	return outbox.Write(tx, []events.Envelope[events.Event]{event})
+	return box.Write(tx, []events.Envelope[events.Event]{event})
 }
 
-// Forward publishes each committed event, with its type as the topic, until ctx ends.
-func Forward(ctx context.Context, db *sql.DB, to message.Publisher) error {
-	box := outbox.New(db, "accounts", outbox.Retry{Base: time.Second})
-	return outbox.Forward(ctx, box.Poll(), outbox.Patient{Publisher: to}, watermill.NopLogger{})
+// Forward publishes each committed event to RabbitMQ, until ctx ends.
+func Forward(ctx context.Context, db *sql.DB, amqpURL string) error {
+	rabbitMQ, err := broker.New([]string{amqpURL}, events.Bindings{
+		Exchange: "signup",
+		Queues:   []events.Queue{{Name: "signup.credits", Types: []string{"user.signed_up"}}},
+	})
+	if err != nil {
+		return err
+	}
+	rows := box.New(db, "accounts", outbox.Retry{Base: time.Second})
+	return outbox.Forward(ctx, rows.Poll(), rabbitMQ.Publisher(), watermill.NopLogger{})
 }

@@ -3,9 +3,10 @@ package outboxonly
 import (
 	"context"
 	"database/sql"
+	"os/exec"
 	"testing"
 
-	"github.com/ThreeDotsLabs/watermill/pubsub/gochannel"
+	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/testbed"
@@ -17,6 +18,7 @@ func TestOnlyWhatCommitsIsPublished(t *testing.T) {
 	url, _ := testbed.Database(t)
 	db, err := sql.Open("postgres", url)
 	require.NoError(t, err)
+	testbed.Exec(t, db, `CREATE TABLE outbox (ours text)`)
 	require.NoError(t, Migrate(t.Context(), url))
 	testbed.Exec(t, db, `CREATE TABLE users (name text PRIMARY KEY)`)
 	for user, end := range map[string]func(*sql.Tx) error{"kept": (*sql.Tx).Commit, "undone": (*sql.Tx).Rollback} {
@@ -26,10 +28,24 @@ func TestOnlyWhatCommitsIsPublished(t *testing.T) {
 		require.NoError(t, end(tx))
 	}
 
-	pubSub := gochannel.NewGoChannel(gochannel.Config{}, nil)
-	heard, err := pubSub.Subscribe(t.Context(), "user.signed_up")
+	amqpURL := testbed.Servers(t).Settings.AMQPURL[0]
+	testbed.Background(t, func(ctx context.Context) error { return Forward(ctx, db, amqpURL) })
+	testbed.Until(t, db, `SELECT count(*) = 1 AND count(published_at) = 1 FROM events.outbox`)
+	require.Zero(t, testbed.Value[int](t, db, `SELECT count(*) FROM outbox`), "the application's own table")
+
+	connection, err := amqp.Dial(amqpURL)
 	require.NoError(t, err)
-	testbed.Background(t, func(ctx context.Context) error { return Forward(ctx, db, pubSub) })
-	require.Contains(t, string((<-heard).Payload), `"data":{"user":"kept"}`)
-	testbed.Until(t, db, `SELECT count(*) = 1 AND count(published_at) = 1 FROM outbox`)
+	defer connection.Close()
+	channel, err := connection.Channel()
+	require.NoError(t, err)
+	delivered, _, err := channel.Get("signup.credits", true)
+	require.NoError(t, err)
+	require.Contains(t, string(delivered.Body), `"data":{"user":"kept"}`)
+}
+
+func TestItLinksNoHTTPServerAndNoMetrics(t *testing.T) {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(linked), "orderflow/shared/broker")
+	require.NotRegexp(t, "labstack|prometheus|orderflow/shared/service", string(linked))
 }

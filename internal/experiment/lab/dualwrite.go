@@ -12,7 +12,7 @@ import (
 	"orderflow/shared/outbox"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
-	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // DO NOT COPY: each of these four is a way to lose orders or money.
@@ -39,7 +39,7 @@ func separateTransaction(w write) error {
 	return w.afterCommit(func() error {
 		defer outbox.Notify(context.Background(), w.db)
 		return postgres.InTx(context.Background(), w.db, func(tx *sql.Tx) error {
-			return outbox.Write(tx, standin.Envelopes(saga.Front, w.work))
+			return outbox.Write(tx, standin.Envelopes(saga.Front, w.job))
 		})
 	})
 }
@@ -48,7 +48,7 @@ func separateTransaction(w write) error {
 type write struct {
 	db        *sql.DB
 	tx        *sql.Tx
-	work      *service.Work
+	job       *work.Work
 	emitted   []standin.Message
 	publisher message.Publisher
 }
@@ -85,18 +85,18 @@ func dualWrite(finish func(write) error) func(context.Context, *process) error {
 		if err := publisher.Publish("lab.started", message.NewMessage("", nil)); err != nil {
 			return err
 		}
-		commit := func(ctx context.Context, work *service.Work) (err error) {
-			w := write{db: db, work: work, publisher: publisher}
+		commit := func(ctx context.Context, job *work.Work) (err error) {
+			w := write{db: db, job: job, publisher: publisher}
 			if w.tx, err = db.BeginTx(ctx, nil); err != nil {
 				return err
 			}
 			defer w.tx.Rollback()
-			if err := service.Run(ctx, w.tx, work); err != nil {
+			if err := standin.Tables.Run(ctx, w.tx, job); err != nil {
 				return err
 			}
-			w.emitted = standin.Emitted(saga.Front, work)
+			w.emitted = standin.Emitted(saga.Front, job)
 			return finish(w)
 		}
-		return p.TakeOrders(ctx, p.listen, standin.Store{Querier: db, Commits: commit})
+		return p.TakeOrders(ctx, p.listen, standin.Store(db, commit))
 	}
 }

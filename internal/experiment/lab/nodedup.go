@@ -11,14 +11,16 @@ import (
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
-	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // forgetfulBilling is the real billing with its three memories taken away. DO NOT COPY.
 func forgetfulBilling(ctx context.Context, p *process) error {
 	svc := billing.Service(freshKeys{p.Gateway})
-	for _, handler := range svc.Handlers { // defeats the look for an earlier payment
-		handler.Rules.NeedsCall = func(service.State, service.Input) bool { return true }
+	for i, handler := range svc.Handlers { // defeats the look for an earlier payment
+		svc.Handlers[i].Call = func(ctx context.Context, _ any, event events.Event) (work.Answer, error) {
+			return handler.Call(ctx, &billing.Books{}, event)
+		}
 	}
 	return runner.Run(ctx, svc, runner.Config{
 		HTTP:        httpapi.Config{Listen: p.listen, Sandbox: true},

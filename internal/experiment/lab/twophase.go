@@ -14,7 +14,7 @@ import (
 	"orderflow/internal/saga"
 	"orderflow/shared/events"
 	"orderflow/shared/postgres"
-	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // coordinator runs all of an order's steps in one transaction over four databases.
@@ -53,10 +53,10 @@ func coordinate(ctx context.Context, p *process) (err error) {
 	if err != nil {
 		return err
 	}
-	return p.TakeOrders(ctx, p.listen, standin.Store{Querier: c.databases[saga.Front], Commits: c.transact})
+	return p.TakeOrders(ctx, p.listen, standin.Store(c.databases[saga.Front], c.transact))
 }
 
-func (c *coordinator) transact(ctx context.Context, place *service.Work) error {
+func (c *coordinator) transact(ctx context.Context, place *work.Work) error {
 	c.slots <- struct{}{}
 	defer func() { <-c.slots }()
 	branches := map[string]*sql.Conn{}
@@ -78,7 +78,7 @@ func (c *coordinator) transact(ctx context.Context, place *service.Work) error {
 			return err
 		}
 	}
-	if err := service.Run(ctx, branches[saga.Front], place); err != nil || len(place.Outcome.Emitted) == 0 {
+	if err := standin.Tables.Run(ctx, branches[saga.Front], place); err != nil || len(place.Outcome.Emitted) == 0 {
 		return err
 	}
 	order := events.OrderID(place.Input.Subject())
@@ -106,14 +106,14 @@ func (c *coordinator) follow(ctx context.Context, branches map[string]*sql.Conn,
 	for ; len(pending) > 0; pending = pending[1:] {
 		for _, svc := range c.Topology.Subscribers(pending[0].Type) {
 			branch := branches[svc.Name]
-			work, err := standin.Prepare(ctx, standin.Store{Querier: branch}, svc, pending[0].Body)
+			w, err := standin.Prepare(ctx, standin.Tables.PeekAlone(branch), svc, pending[0].Body)
 			if err == nil {
-				err = service.Run(ctx, branch, work)
+				err = standin.Tables.Run(ctx, branch, w)
 			}
 			if err != nil {
 				return err
 			}
-			pending = append(pending, standin.Emitted(svc.Name, work)...)
+			pending = append(pending, standin.Emitted(svc.Name, w)...)
 		}
 	}
 	return nil

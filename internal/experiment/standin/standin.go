@@ -55,7 +55,7 @@ func (s Shop) Databases(ctx context.Context, open func(string) (*sql.DB, error))
 }
 
 // TakeOrders serves the orders API until ctx ends.
-func (s Shop) TakeOrders(ctx context.Context, listen string, store Store) error {
+func (s Shop) TakeOrders(ctx context.Context, listen string, store service.Store) error {
 	server := httpapi.New(httpapi.Config{Listen: listen, Sandbox: true})
 	server.GET("/readyz", runner.Readiness{Ready: true}.Answer)
 	s.Topology.Services[0].Routes(server, store)

@@ -9,29 +9,18 @@ import (
 
 	"orderflow/shared/events"
 	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
-// Store is a service.Store whose way of committing is the stand-in's.
-type Store struct {
-	service.Querier
-	Commits func(context.Context, *service.Work) error
+// Store returns a service.Store whose way of committing is the stand-in's.
+func Store(db service.Querier, commit work.Commit) service.Store {
+	return service.Store{Querier: db, Commit: func(ctx context.Context, w *work.Work) error {
+		return commit(context.WithoutCancel(ctx), w)
+	}}
 }
 
-// Commit implements service.Store.
-func (s Store) Commit(ctx context.Context, work *service.Work) error {
-	return s.Commits(context.WithoutCancel(ctx), work)
-}
-
-// Transact implements service.Store.
-func (s Store) Transact(ctx context.Context, step service.Step) error {
-	return s.Commit(ctx, service.Plain(step, nil))
-}
-
-// Peek implements service.Store.
-func (s Store) Peek(ctx context.Context, rules *service.Rules, input service.Input) (service.State, error) {
-	state := rules.NewState()
-	return state, service.Peek(ctx, s, state, input)
-}
+// Tables runs the stand-ins' rules. Each table is in one database only, so one value serves them all.
+var Tables work.Tables
 
 // Message is an event in its envelope.
 type Message struct {
@@ -40,7 +29,8 @@ type Message struct {
 }
 
 // Prepare decodes a message for a service, makes its handler's call, and returns the work to commit.
-func Prepare(ctx context.Context, store service.Store, svc service.Service, body []byte) (*service.Work, error) {
+// The call sees the rows that peek finds.
+func Prepare(ctx context.Context, peek work.Peek, svc service.Service, body []byte) (*work.Work, error) {
 	envelope, err := events.Open(body)
 	if err != nil {
 		return nil, err
@@ -53,20 +43,20 @@ func Prepare(ctx context.Context, store service.Store, svc service.Service, body
 	if err != nil {
 		return nil, err
 	}
-	return handler.Prepare(ctx, store, envelope.Head, event)
+	return handler.Prepare(ctx, nil, peek, envelope.Head, event)
 }
 
 // Envelopes wraps the events that a service's work has emitted.
-func Envelopes(source string, work *service.Work) (all []events.Envelope[events.Event]) {
-	for _, event := range work.Outcome.Emitted {
+func Envelopes(source string, w *work.Work) (all []events.Envelope[events.Event]) {
+	for _, event := range w.Outcome.Emitted {
 		all = append(all, events.Wrap(uuid.NewV7().String(), source, event))
 	}
 	return all
 }
 
 // Emitted is Envelopes, encoded.
-func Emitted(source string, work *service.Work) (all []Message) {
-	for _, envelope := range Envelopes(source, work) {
+func Emitted(source string, w *work.Work) (all []Message) {
+	for _, envelope := range Envelopes(source, w) {
 		body, _ := json.Marshal(envelope) // our events are plain data
 		all = append(all, Message{envelope.ID, envelope.Type, body})
 	}

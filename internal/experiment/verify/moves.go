@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"orderflow/internal/saga"
-	"orderflow/shared/service"
+	"orderflow/shared/table"
 )
 
 // Verb is a sort of move.
@@ -50,7 +50,7 @@ func (m *Machine) moves(w world, all []move) []move {
 func (m *Machine) busy(w world, a *action) bool {
 	open := 0
 	for _, held := range w.open {
-		if held != 0 && m.actions[held-1].handler.Rules == a.handler.Rules {
+		if held != 0 && m.actions[held-1].handler.Rule == a.handler.Rule {
 			open++
 		}
 	}
@@ -100,6 +100,17 @@ func (m *Machine) commits(w world, mv move) bool {
 	return mv.verb != lose && (mv.verb != deliver || !m.call(w, mv.action).needed)
 }
 
+// failure is the error that would make a move's message a dead letter, or "".
+func (m *Machine) failure(w world, mv move) string {
+	if !m.commits(w, mv) {
+		return ""
+	}
+	if mv.verb == deliver && m.call(w, mv.action).failure != "" {
+		return m.call(w, mv.action).failure
+	}
+	return m.effect(w, mv.action).failure
+}
+
 // verdict is what the invariants say of the parts' states.
 type verdict struct {
 	facts      []saga.Facts
@@ -121,16 +132,13 @@ func (m *Machine) verdict(w world) *verdict {
 	find := func(kind saga.Kind, format string, args ...any) {
 		v.violations = append(v.violations, Finding{kind, fmt.Sprintf(format, args...)})
 	}
-	state := func(part string) service.State {
-		if i := slices.Index(m.Parts, part); i >= 0 {
-			return m.shared(i, w.states[i])
-		}
-		return nil
+	states := make([]*table.State, len(m.Parts))
+	for i := range states {
+		states[i] = m.states[w.states[i]]
 	}
-	shelf := saga.Shelf{SKU: sku, Supplied: m.Scenario.Stock}
-	shelf.Available, _ = m.Saga.Model.Shelves(state(m.Saga.Stockroom)).Get(sku)
+	shelf := saga.Shelf{SKU: sku, Supplied: m.Scenario.Stock, Available: m.available(w)}
 	for _, id := range m.Orders {
-		facts := m.Saga.FactsIn(state, id)
+		facts := m.Saga.FactsIn(m.Parts, states, id)
 		m.Saga.Judge(facts, find)
 		v.facts, v.finished = append(v.facts, facts), v.finished && facts.Finished()
 		if taken := m.Saga.Model.Taken(facts); taken != nil {
@@ -142,10 +150,9 @@ func (m *Machine) verdict(w world) *verdict {
 	return v
 }
 
-// shared is state for a caller that changes nothing.
-func (m *Machine) shared(part int, id uint16) service.State {
-	if m.decoded[id] == nil {
-		m.decoded[id] = m.state(part, id)
-	}
-	return m.decoded[id]
+// available is how many books are on the shelf.
+func (m *Machine) available(w world) int64 {
+	stockroom := m.states[w.states[slices.Index(m.Parts, m.Saga.Stockroom)]]
+	shelf, _ := m.Saga.Model.Shelves(stockroom).Get(sku)
+	return shelf.Available
 }

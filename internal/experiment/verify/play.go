@@ -9,7 +9,7 @@ import (
 	"orderflow/internal/saga"
 	"orderflow/services/billing"
 	"orderflow/shared/events"
-	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // Play is one path, and the world at its end.
@@ -35,7 +35,7 @@ type Choice struct {
 	Service     string
 	// Event is a delivery's, and Work a request's.
 	Event events.Event
-	Work  *service.Work
+	Work  *work.Work
 
 	move
 }
@@ -164,7 +164,7 @@ func (p *Play) Steps() (steps []*trace.Step) {
 		}
 		switch {
 		case c.Calls:
-			ledger := p.shared(len(p.Parts)-1, p.call(t.in, t.action).ledger)
+			ledger := p.states[p.call(t.in, t.action).ledger]
 			step.Did = "calls the gateway, which then has: " + saga.Describe(ledger, a.event.Subject())
 		case t.verb == lose:
 			step.Heard, step.From, step.Command, step.State = "the answer", saga.Gateway, false, trace.Retrying
@@ -173,8 +173,8 @@ func (p *Play) Steps() (steps []*trace.Step) {
 				step.Heard, step.From, step.Command = "the answer", saga.Gateway, false
 			}
 			outcome := p.effect(t.in, t.action).outcome
-			step.Did, step.Ignored = outcome.Words, outcome.Effect == service.Unchanged
-			step.Compensates = outcome.Effect == service.Undone
+			step.Did, step.Ignored = outcome.Words, outcome.Effect == work.Unchanged
+			step.Compensates = outcome.Effect == work.Undone
 			for _, event := range outcome.Emitted {
 				step.Emits, senders[event.Type()] = append(step.Emits, event.Type()), c.Service
 			}
@@ -192,11 +192,10 @@ func (p *Play) State() (all []trace.Holding) {
 	for i, part := range p.Parts {
 		var holds []string
 		for _, id := range p.Orders {
-			holds = append(holds, saga.Describe(p.shared(i, p.world.states[i]), string(id)))
+			holds = append(holds, saga.Describe(p.states[p.world.states[i]], string(id)))
 		}
 		if part == p.Saga.Stockroom {
-			left, _ := p.Saga.Model.Shelves(p.shared(i, p.world.states[i])).Get(sku)
-			holds = append(holds, fmt.Sprint(left, " on the shelf"))
+			holds = append(holds, fmt.Sprint(p.available(p.world), " on the shelf"))
 		}
 		all = append(all, trace.Holding{Part: part, Holds: strings.Join(holds, " · ")})
 	}

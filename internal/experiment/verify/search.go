@@ -34,8 +34,8 @@ func (m *Machine) Search(ctx context.Context) (int, *Violation, error) {
 		}
 		moves = m.moves(w, moves[:0])
 		for _, mv := range moves {
-			if m.commits(w, mv) && m.effect(w, mv.action).failure != "" {
-				failed := Finding{saga.Unexpected, "a rule fails: " + m.effect(w, mv.action).failure}
+			if failure := m.failure(w, mv); failure != "" {
+				failed := Finding{saga.Unexpected, "a rule fails: " + failure}
 				return len(s.worlds), m.violation(failed, append(s.pathTo(at, false), mv)), nil
 			}
 			if next := m.after(w, mv); next != w {

@@ -1,4 +1,4 @@
-// Package verify runs a saga's real rules in memory, in every order in which their messages can arrive.
+// Package verify runs a saga's real rules in memory, in every sequence in which their messages can arrive.
 //
 // A world is each part's State, the set of messages that have been sent, and the calls to the gateway whose
 // answers are not committed yet. There is no inbox: any sent message may arrive at any time, any number of times.
@@ -13,9 +13,12 @@ import (
 	"slices"
 
 	"orderflow/internal/saga"
+	"orderflow/services/fulfillment"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/service"
+	"orderflow/shared/table"
+	"orderflow/shared/work"
 )
 
 // Setup chooses what to run. Without names a safeguard to take away, or is empty.
@@ -51,13 +54,13 @@ type action struct {
 	name    string
 	part    int
 	order   int
-	work    func() *service.Work
+	work    func() *work.Work
 	outside *saga.Outside
 	// These are a delivery's or a commit's. message is its bit in a deliverySet.
 	message int
 	handler service.Handler
 	event   events.Event
-	answer  service.Answer
+	answer  work.Answer
 }
 
 // Machine holds what has been worked out so far. Each rule runs once for each State and input that it meets.
@@ -70,9 +73,8 @@ type Machine struct {
 	start     world
 	opening   []told
 
-	states     []string // as JSON
+	states     []*table.State // never changed
 	stateIDs   map[string]uint16
-	decoded    map[uint16]service.State
 	actions    []*action
 	actionIDs  map[string]uint16
 	deliveries []uint16 // by bit
@@ -80,8 +82,9 @@ type Machine struct {
 	effects    map[[2]uint16]*effect
 	calls      map[[3]uint16]call
 	verdicts   map[parts]*verdict
-	// ledger is the gateway's State during a call.
-	ledger service.State
+	// ledger is the gateway's State during a handler's call, and called says whether that reached the gateway.
+	ledger *table.State
+	called bool
 }
 
 // New returns the Machine of a Setup, with its orders placed.
@@ -94,29 +97,29 @@ func New(setup Setup) *Machine {
 		effects:   map[[2]uint16]*effect{},
 		calls:     map[[3]uint16]call{},
 		verdicts:  map[parts]*verdict{},
-		decoded:   map[uint16]service.State{},
 	}
 	model := setup.Saga.Model
 	m.safeguard, _ = m.Saga.Safeguard(m.Without)
 	m.Topology = m.Saga.Topology(m.Style, saga.DefaultNamespace, saga.Dependencies{Gateway: sandbox{m}})
 	for i, part := range m.Parts {
-		state := m.Saga.NewState(m.Style, part)
-		if shop, sells := state.(*orders.Shop); sells {
+		state := m.Saga.Tables(m.Style, part).New()
+		state.SetClock(saga.Now)
+		if shop, sells := state.Value.(*orders.Shop); sells {
 			shop.Prices.Put(sku, m.Scenario.PriceCents)
 		}
 		if part == m.Saga.Stockroom {
-			model.Shelves(state).Put(sku, m.Scenario.Stock)
+			model.Shelves(state).Put(sku, fulfillment.Shelf{Available: m.Scenario.Stock})
 		}
 		m.start.states[i] = m.intern(state)
 	}
 	for n, token := range m.Scenario.Tokens {
 		id := events.OrderID(fmt.Sprintf("00000000-0000-7000-8000-%012d", n+1))
 		m.Orders = append(m.Orders, id)
-		placement := orders.Placement{Request: saga.Request(token, sku), Now: saga.Now}
+		placement := orders.Placement{Request: saga.Request(token, sku), Timeout: saga.OrderTimeout}
 		placement.OrderCreated, _ = placement.Request.Accept() // it is ours, and valid
-		placement.OrderID, placement.Deadline = id, saga.Now
+		placement.OrderID = id
 		placing := m.add(&action{name: fmt.Sprint("place:", n), order: n, part: slices.Index(m.Parts, saga.Front),
-			work: func() *service.Work { return orders.Place.Work(placement) }})
+			work: func() *work.Work { return orders.Place.Work(placement) }})
 		m.opening = append(m.opening, told{move{request, placing}, m.start})
 		m.start = m.after(m.start, move{request, placing})
 
@@ -124,7 +127,7 @@ func New(setup Setup) *Machine {
 			if len(m.Scenario.Tokens) == 1 || outside.Due && outside.Crowded || outside.Crowded && n == 0 {
 				m.requests = append(m.requests, m.add(&action{
 					name: fmt.Sprint(outside.Name, ":", n+1), order: n, part: slices.Index(m.Parts, outside.Part),
-					outside: &outside, work: func() *service.Work { return outside.Trigger.Work(outside.Input(id)) },
+					outside: &outside, work: func() *work.Work { return outside.Trigger.Work(outside.Input(id)) },
 				}))
 			}
 		}
@@ -134,20 +137,13 @@ func New(setup Setup) *Machine {
 
 const sku = "book"
 
-func (m *Machine) intern(state service.State) uint16 {
-	text, _ := json.Marshal(state, events.Format) // Rows are plain data
-	key := fmt.Sprintf("%T %s", state, text)
+// intern returns the number of a State, which must not be changed afterwards.
+func (m *Machine) intern(state *table.State) uint16 {
+	key := state.Fingerprint()
 	if _, known := m.stateIDs[key]; !known {
-		m.stateIDs[key], m.states = uint16(len(m.states)), append(m.states, string(text))
+		m.stateIDs[key], m.states = uint16(len(m.states)), append(m.states, state)
 	}
 	return m.stateIDs[key]
-}
-
-// state returns a copy of a part's State.
-func (m *Machine) state(part int, id uint16) service.State {
-	state := m.Saga.NewState(m.Style, m.Parts[part])
-	_ = json.Unmarshal([]byte(m.states[id]), state) // intern wrote it
-	return state
 }
 
 func (m *Machine) add(a *action) uint16 {
@@ -168,7 +164,7 @@ func (m *Machine) send(event events.Event) (set deliverySet, err error) {
 			name: fmt.Sprintf("%s.%s:%.3x", svc.Name, handler.Name, sha256.Sum256(data)),
 			part: slices.Index(m.Parts, svc.Name), order: slices.Index(m.Orders, events.OrderID(event.Subject())),
 			message: len(m.deliveries), handler: handler, event: event,
-			work: func() *service.Work { return handler.Work(input, nil) },
+			work: func() *work.Work { return handler.Work(input, nil) },
 		})
 		if m.actions[id].message == len(m.deliveries) {
 			m.deliveries = append(m.deliveries, id)
@@ -193,26 +189,26 @@ func (m *Machine) effect(w world, id uint16) *effect {
 	if known := m.effects[key]; known != nil {
 		return known
 	}
-	state, work := m.state(a.part, key[1]), a.work()
-	err := m.apply(work, state)
-	e := &effect{state: m.intern(state), outcome: work.Outcome}
-	for _, event := range work.Outcome.Emitted {
+	state, applied := m.states[key[1]].Clone(), a.work()
+	err := m.apply(applied, state)
+	e := &effect{state: m.intern(state), outcome: applied.Outcome}
+	for _, event := range applied.Outcome.Emitted {
 		sent, invalid := m.send(event)
 		e.sends, err = e.sends.with(sent), cmp.Or(err, invalid)
 	}
-	if err = cmp.Or(err, work.Outcome.Refusal); err != nil {
+	if err = cmp.Or(err, applied.Outcome.Refusal); err != nil {
 		e.failure = err.Error()
 	}
 	m.effects[key] = e
 	return e
 }
 
-func (m *Machine) apply(work *service.Work, state service.State) (err error) {
-	run := func() { err = work.Apply(context.Background(), nil, state) }
+func (m *Machine) apply(w *work.Work, state *table.State) (err error) {
+	run := func() { err = w.Apply(context.Background(), nil, state) }
 	if m.safeguard.Around == nil {
 		run()
 	} else {
-		m.safeguard.Around(state, work.Input, run)
+		m.safeguard.Around(state, w.Input, run)
 	}
 	return err
 }

@@ -146,11 +146,8 @@ func ReplayAll(ctx context.Context, systems []*client.System) (int64, error) {
 
 // ReplayLike replays every dead letter of the same service, side and Cause, and returns how many.
 func (l Letter) ReplayLike(ctx context.Context) (int64, error) {
-	db := l.system.DB(l.Service)
-	defer outbox.Notify(ctx, db)
-	return postgres.Changed(db.ExecContext(ctx, outbox.Revive+`
-		AND (received IS NULL) = $1 AND replace(last_error, aggregate, $2) = $3`,
-		l.Side == Publish, itsSubject, l.Cause()))
+	return outbox.ReplayWhere(ctx, l.system.DB(l.Service),
+		`(received IS NULL) = $1 AND replace(last_error, aggregate, $2) = $3`, l.Side == Publish, itsSubject, l.Cause())
 }
 
 const itsSubject = "(its id)"

@@ -14,6 +14,7 @@ import (
 	"orderflow/shared/inbox"
 	"orderflow/shared/journal"
 	"orderflow/shared/service"
+	"orderflow/shared/work"
 )
 
 // assemble makes the timeline and the tree of what the services recorded.
@@ -43,7 +44,7 @@ func (t *Trace) assemble(system *client.System, all map[string]*records) {
 func (t *Trace) addRecorded(svc service.Service, entry journal.Entry) {
 	step := &Step{
 		Service: svc.Name, Handler: entry.Step, State: Done, At: entry.At, Did: entry.Words,
-		Ignored: entry.Effect == string(service.Unchanged), Compensates: entry.Effect == string(service.Undone),
+		Ignored: entry.Effect == string(work.Unchanged), Compensates: entry.Effect == string(work.Undone),
 	}
 	if entry.Cause.ID != "" {
 		step.Event = t.event(entry.Cause)

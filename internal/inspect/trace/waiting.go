@@ -101,7 +101,7 @@ func (w *waits) queued(event *Event, d *Delivery) {
 		svc = *w.state.Services[d.Service]
 	}
 	switch {
-	case svc.InFlight > 0 && w.inHand(event, svc.URLs):
+	case svc.InFlight > 0 && w.handling(event, svc.URLs):
 		w.say(true,
 			"%s is being handled by %s now: its handler %s is in an outside call, or waits for its transaction.",
 			event.Type, d.Service, d.Handler)
@@ -123,12 +123,12 @@ func (w *waits) queued(event *Event, d *Delivery) {
 	}
 }
 
-func (w *waits) inHand(event *Event, replicas []string) bool {
+func (w *waits) handling(event *Event, replicas []string) bool {
 	ctx, cancel := context.WithTimeout(w.ctx, time.Second)
 	defer cancel()
 	return slices.ContainsFunc(replicas, func(url string) bool {
 		readiness, _ := w.system.Probe(ctx, url, event.ID) // one that does not answer is an obstacle
-		return len(readiness.InHand) > 0
+		return len(readiness.Handling) > 0
 	})
 }
 

@@ -51,7 +51,7 @@ func Run(ctx context.Context, name string, o Options) error {
 	deps.Warehouse.Callback = httpapi.Client{URL: OwnURL(o.Listen), Token: o.AdminToken}
 	config := runner.Config{
 		HTTP: o.HTTP(), DatabaseURL: o.DatabaseURL, Role: o.Role, RetryBase: o.RetryBase, Retention: o.Retention,
-		Topology: o.Saga.Saga().Topology(o.Style, o.Namespace, deps), GroupSize: o.GroupSize,
+		Topology: o.Saga.Saga().Topology(o.Style, o.Namespace, deps), BatchSize: o.BatchSize,
 	}
 	svc, _ := config.Topology.Service(name)
 	if !o.Brokerless() {
@@ -62,7 +62,7 @@ func Run(ctx context.Context, name string, o Options) error {
 	}
 	config.Transport, err = o.transport(name, config.Topology)
 	if err == nil && deps.Temporal != nil && o.takesCommands(name) {
-		config.Beside, err = activity.Beside(deps.Temporal, svc, o.DatabaseURL)
+		config.WrapSubscriber, err = activity.WrapSubscriber(deps.Temporal, svc, o.DatabaseURL)
 	}
 	if err != nil {
 		return err

@@ -67,7 +67,7 @@ type Settings struct {
 	MailFrom         string           `default:"orderflow <orders@example.com>" help:"The sender of e-mails."`
 	WarehouseTimeout time.Duration    `placeholder:"DURATION" help:"When the long saga gives up on the warehouse. The default is twice --warehouse-delay, and a minute. The order's deadline is that plus --order-deadline."`
 	Version          checkout.Version `name:"saga-version" hidden:"" help:"The long saga's version, for lab deploy."`
-	GroupSize        int              `hidden:"" help:"The most rules that share a transaction."`
+	BatchSize        int              `hidden:"" help:"The most rules that share a transaction."`
 }
 
 var namespacePattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,29}$`)
@@ -126,7 +126,7 @@ func (s Settings) Environment() (variables []string) {
 		"SAGA":              string(s.Saga),
 		"WAREHOUSE_TIMEOUT": s.WarehouseTimeout.String(),
 		"SAGA_VERSION":      string(s.Version),
-		"GROUP_SIZE":        strconv.Itoa(s.GroupSize),
+		"BATCH_SIZE":        strconv.Itoa(s.BatchSize),
 		"GATEWAY_FAILURES":  fmt.Sprint(s.GatewayFailures),
 		"GATEWAY_DELAY":     s.GatewayDelay.String(),
 	} {

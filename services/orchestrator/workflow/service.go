@@ -63,8 +63,8 @@ func (c Coordinator) Declare(saga Saga, forwards, backwards []events.Event) serv
 		Purpose: "runs the workflow",
 		Calls:   []string{"temporal"},
 		Handlers: []service.Handler{
-			service.OnEnvelope("start-workflow", c.start, slices.Concat(forwards, backwards)...),
-			service.OnEnvelope("signal-workflow", c.signal, backwards...),
+			service.Call(c.start).On("start-workflow", Record, slices.Concat(forwards, backwards)...),
+			service.Call(c.signal).On("signal-workflow", Record, backwards...),
 		},
 		Jobs: []service.Job{{Name: "run the Temporal worker", Every: time.Millisecond, Run: work}},
 	}
@@ -72,24 +72,20 @@ func (c Coordinator) Declare(saga Saga, forwards, backwards []events.Event) serv
 
 // start begins the order's workflow. Its id is the order's, so a repeat starts nothing while Temporal
 // remembers the first. After that, the repeat's commands have the same ids and change nothing.
-func (c Coordinator) start(
-	ctx context.Context, _ service.Querier, e events.Envelope[events.OrderCreated],
-) (service.Step, error) {
+func (c Coordinator) start(ctx context.Context, _ service.Querier, e events.OrderCreated) (service.Outcome, error) {
 	return Call(ctx, "had Temporal start the order's workflow, unless it had one", func(ctx context.Context) error {
-		options := c.options(e.Data, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
-		_, err := c.Temporal.ExecuteWorkflow(ctx, options, c.Workflow, CausedBy(ctx, e.ID, e.Data))
+		options := c.options(e, enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE)
+		_, err := c.Temporal.ExecuteWorkflow(ctx, options, c.Workflow, CausedBy(ctx, e))
 		return err
 	})
 }
 
 // signal passes a cancel request on. If that overtook order.created, or repeats after the workflow
 // has ended, it starts a run that only compensates.
-func (c Coordinator) signal(
-	ctx context.Context, _ service.Querier, e events.Envelope[events.CancelRequested],
-) (service.Step, error) {
+func (c Coordinator) signal(ctx context.Context, _ service.Querier, e events.CancelRequested) (service.Outcome, error) {
 	return Call(ctx, "signalled the order's workflow", func(ctx context.Context) error {
-		_, err := c.Temporal.SignalWithStartWorkflow(ctx, e.Subject, cancelSignal,
-			CausedBy(ctx, e.ID, e.Data.Cancellation), c.options(e.Data, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE),
+		_, err := c.Temporal.SignalWithStartWorkflow(ctx, e.Subject(), cancelSignal,
+			CausedBy(ctx, e.Cancellation), c.options(e, enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE),
 			c.Workflow, nil)
 		return err
 	})
@@ -104,20 +100,26 @@ func (c Coordinator) options(e events.Event, reuse enums.WorkflowIdReusePolicy) 
 	}
 }
 
-// CausedBy wraps an event's data for a workflow.
-func CausedBy[D any](ctx context.Context, eventID string, data D) Input[D] {
-	cause := Cause{EventID: eventID}
+// CausedBy wraps data for a workflow, with the event that is being handled as its cause.
+func CausedBy[D any](ctx context.Context, data D) Input[D] {
+	cause := Cause{EventID: events.HeadOf(ctx).ID}
 	cause.TraceParent, cause.TraceState = telemetry.TraceOf(ctx)
 	return Input[D]{cause, data}
 }
 
-// Call makes a request of Temporal, and returns the step that records it.
-func Call(ctx context.Context, did string, request func(context.Context) error) (service.Step, error) {
+// Call makes a request of Temporal, and returns did as the Outcome for Record.
+func Call(ctx context.Context, did string, request func(context.Context) error) (service.Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err := request(ctx)
-	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); err == nil || refused {
-		return func(_ context.Context, tx *service.Tx) error { tx.Record(service.Did("%s", did)); return nil }, err
+	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); err != nil && !refused {
+		err = failure.AsOutage(fmt.Errorf("calling Temporal: %w", err))
 	}
-	return nil, failure.AsOutage(fmt.Errorf("calling Temporal: %w", err))
+	return service.Did("%s", did), err
+}
+
+// Record is the handler that follows a Call. The saga's state is in Temporal, so it only notes what was done.
+func Record[E events.Event](_ context.Context, tx *service.Tx, _ E, done service.Outcome) error {
+	tx.Record(done)
+	return nil
 }

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -28,7 +29,9 @@ func Cancellation(ctx workflow.Context, created *Input[events.OrderCreated]) wor
 			signals.Receive(ctx, &request)
 		})
 		if created != nil && !created.Data.Deadline.IsZero() {
-			deadline := workflow.NewTimer(ctx, created.Data.Deadline.Sub(workflow.Now(ctx)))
+			// Both times are from the orders database's clock, so it does not matter how far Temporal's is from that.
+			from := cmp.Or(created.Data.CreatedAt, workflow.Now(ctx)) // an event of format 2 has no CreatedAt
+			deadline := workflow.NewTimer(ctx, created.Data.Deadline.Sub(from))
 			first.AddFuture(deadline, func(workflow.Future) {
 				request.Cause, request.Data = created.Cause, events.Cancel(created.Data.OrderID, events.ReasonDeadline)
 			})

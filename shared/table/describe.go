@@ -1,0 +1,73 @@
+package table
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Describe says in a line what rows a subject has, or returns "" if it has none. A row is its String method's text if
+// it has one, and otherwise its columns. Neither gets the value of a secret column.
+func (s *State) Describe(subject string) string {
+	var described []string
+	for _, c := range s.tables {
+		if c.table.subject < 0 {
+			continue
+		}
+		describe := func(whole row) {
+			if whole[c.table.subject].String == subject {
+				described = append(described, c.describe(whole))
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(c.rows)) {
+			describe(withKey(key, c.rows[key]))
+		}
+		for _, appended := range c.appended {
+			describe(appended)
+		}
+	}
+	return strings.Join(described, "; ")
+}
+
+// withKey returns a cell for each of a table's columns.
+func withKey(key string, values row) (whole row) {
+	for _, part := range splitKey(key) {
+		whole = append(whole, cell{String: part, Valid: true})
+	}
+	return append(whole, values...)
+}
+
+func (c *contents) describe(whole row) string {
+	keys, value := len(c.table.keys), reflect.New(c.layout.rowType).Elem()
+	c.decode(whole[keys:], value)
+	var shown []string
+	for i, column := range c.table.columns() {
+		if column.secret && i >= keys {
+			column.in(value).SetZero()
+		}
+		repeated := i >= keys && c.table.repeatsKey[i-keys] >= 0
+		if !column.secret && !repeated && i != c.table.subject && whole[i].Valid {
+			shown = append(shown, column.name+" "+column.show(whole[i].String))
+		}
+	}
+	// A single value's String would not say what it is the value of.
+	if stringer, has := value.Addr().Interface().(fmt.Stringer); has && hasTags(c.layout.rowType) {
+		return stringer.String()
+	}
+	return strings.TrimSuffix(c.table.Name+": "+strings.Join(shown, ", "), ": ")
+}
+
+func (c column) show(text string) string {
+	const maxLength = 60
+	switch {
+	case c.codec == bytesCodec:
+		return fmt.Sprintf("(%d bytes)", len(text))
+	case c.codec == durationCodec:
+		return text + "µs"
+	case len(text) > maxLength:
+		return strings.ToValidUTF8(text[:maxLength], "") + "…"
+	}
+	return text
+}
