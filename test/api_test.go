@@ -144,7 +144,8 @@ func TestInput(t *testing.T) {
 		status int
 		names  string
 	}{
-		``: {400, "empty"}, `[]`: {400, "the body must be an object, not an array"}, `{`: {400, "not valid JSON"}, `null`: {422, "customer_email"},
+		``: {400, "empty"}, `[]`: {400, "the body must be an object, not an array"},
+		`{`: {400, "not valid JSON"}, `null`: {422, "customer_email"},
 		cleanOrder + `{}`:                                {400, "after top-level value"},
 		cleanOrder + strings.Repeat(" ", 70_000):         {413, "65536"},
 		with(`"items"`, `"itemz"`):                       {400, "itemz"},

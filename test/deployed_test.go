@@ -17,7 +17,8 @@ import (
 )
 
 func statusOf(t *testing.T, method, url string, header http.Header) int {
-	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(`{"name":"x","price_cents":1}`))
+	request, err := http.NewRequestWithContext(t.Context(), method, url,
+		strings.NewReader(`{"name":"x","price_cents":1}`))
 	require.NoError(t, err)
 	request.Header = http.Header{"Content-Type": {"application/json"}}
 	maps.Copy(request.Header, header)
@@ -67,7 +68,8 @@ func TestAuditAndStatusNameWhatIsMissing(t *testing.T) {
 			if table == "orders" {
 				testbed.Eventually(t, "status shows the sweep's failure", func() bool {
 					stdout, _, _ := command(t, s.on("status")...)
-					return strings.Contains(stdout, `the job "sweep overdue orders" failed on its last run: pq: relation`)
+					return strings.Contains(stdout,
+						`the job "sweep overdue orders" failed on its last run: pq: relation`)
 				})
 			}
 			testbed.Exec(t, s.DB(part), `ALTER TABLE gone RENAME TO `+table)

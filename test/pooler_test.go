@@ -77,7 +77,8 @@ func TestPoolerInTransactionModeIsRefused(t *testing.T) {
 		}
 		require.NoError(t, errors.Join(together.Wait(), db.Close()))
 		require.ErrorContains(t, postgres.Migrate(t.Context(), through), "use session mode")
-		fails(t, 1, "use session mode", "serve", "orders", "--database-url", through, "--amqp-url", "amqp://127.0.0.1:1",
+		fails(t, 1, "use session mode", "serve", "orders", "--database-url", through,
+			"--amqp-url", "amqp://127.0.0.1:1",
 			"--listen", testbed.Address(t))
 	}
 }

@@ -4,7 +4,7 @@ info:
   version: 1.0.0
   description: >
     The HTTP APIs of all services; each operation's tag names the one that serves it. Operations
-    with security need the admin token if one is set, and are closed beyond loopback if none is.
+    with security need the admin token. Only the sandbox that `orderflow up` runs opens them without one.
 paths:
   /orders:
     post:

@@ -21,7 +21,8 @@ const (
 	// V1 has none: the card is authorized as soon as the stock is reserved.
 	V1 Version = "1"
 	// V2Expanded is a choreography that can be rolled out safely over V1. Inventory announces a reservation
-	// under a new type, to which only fraud subscribes. Payments still subscribes to the old one until that has drained.
+	// under a new type, to which only fraud subscribes. Payments still subscribes to the old one until that has
+	// drained.
 	V2Expanded Version = "2-expanded"
 )
 
@@ -54,7 +55,9 @@ func (v Version) rewire(authorize service.Handler, services []service.Service) [
 		case v == V2Expanded && s.Name == "inventory":
 			s.Handlers[0] = service.Rule("reserve", hold, stockHeld{}, contract.StockRefused{}).
 				Locks[fulfillment.Shelf](inventory.ShelvesToTakeFrom).
-				BegunBy(func(e events.OrderCreated) contract.ReserveStock { return contract.ReserveStock{OrderCreated: e} })
+				BegunBy(func(e events.OrderCreated) contract.ReserveStock {
+					return contract.ReserveStock{OrderCreated: e}
+				})
 		}
 	}
 	return v.without(services...)

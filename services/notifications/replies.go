@@ -37,7 +37,8 @@ func blame(refusal *gomail.SendError) error {
 	// The library's own text names the customer.
 	err := fmt.Errorf("the mail server gave reply %s while %s",
 		strings.TrimSpace(fmt.Sprint(code, " ", status)), refusal.Reason)
-	unknownMailbox := slices.Contains(badRecipient, status) || (status == "" && (code == 550 || code == 551 || code == 553))
+	unknownMailbox := slices.Contains(badRecipient, status) ||
+		(status == "" && (code == 550 || code == 551 || code == 553))
 	switch {
 	case code == 0 && refusal.Reason == gomail.ErrSMTPDataClose:
 		return failure.AsLater(fmt.Errorf("%w: the mail server did not answer its end", ErrMaybeSent), 0)

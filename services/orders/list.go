@@ -64,7 +64,8 @@ func List(ctx context.Context, db service.Querier, q Query) (Page, error) {
 		return Page{}, err
 	}
 	for _, id := range ids { // an order may have left the status between the two queries
-		if record, exists := shop.Orders.Get(events.OrderID(id)); exists && cmp.Or(q.Status, record.Status) == record.Status {
+		record, exists := shop.Orders.Get(events.OrderID(id))
+		if exists && (q.Status == "" || record.Status == q.Status) {
 			page.Orders = append(page.Orders, record.Order)
 		}
 	}

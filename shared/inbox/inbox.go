@@ -48,7 +48,8 @@ func Claim(ctx context.Context, tx postgres.Querier, keys []string) (message.Han
 			SELECT split_part(key, E'\n', 1) AS id, split_part(key, E'\n', 2) AS source FROM unnest($1::text[]) AS key),
 		claimed AS (
 			INSERT INTO inbox (event_id, source, duplicates)
-			SELECT id, coalesce((SELECT source FROM inbox WHERE (event_id, source) = (keys.id, '`+AnySource+`')), source),
+			SELECT id,
+				coalesce((SELECT source FROM inbox WHERE (event_id, source) = (keys.id, '`+AnySource+`')), source),
 				count(*) - 1
 			FROM keys GROUP BY 1, 2 ORDER BY 1, 2
 			ON CONFLICT (event_id, source) DO UPDATE SET duplicates = inbox.duplicates + excluded.duplicates + 1

@@ -78,7 +78,8 @@ func (o *Outbox) handOver(rows []Row, out chan<- *message.Message) {
 		if row.Received && (o.Moved == nil || !o.Moved(row.Type)) {
 			topic = o.Queue
 		}
-		msg := message.NewMessageWithContext(context.WithValue(context.Background(), rowKey{}, row), row.EventID, row.Body)
+		withRow := context.WithValue(context.Background(), rowKey{}, row)
+		msg := message.NewMessageWithContext(withRow, row.EventID, row.Body)
 		msg.Metadata[SubjectKey] = row.Subject
 		if err := enveloping.Publish(topic, msg); err != nil {
 			row.err = failure.AsPermanent(err)

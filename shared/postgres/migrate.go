@@ -70,7 +70,8 @@ func Migrate(ctx context.Context, databaseURL string, schemas ...Schema) error {
 	for _, schema := range schemas {
 		err := schema.migrate(ctx, databaseURL)
 		for Is(err, "lock_not_available") && ctx.Err() == nil {
-			slog.Warn("a migration cannot lock its table, which a backup or a long transaction may hold; will keep trying",
+			slog.Warn(
+				"a migration cannot lock its table, which a backup or a long transaction may hold; will keep trying",
 				"schema", schema.Owner, "error", err)
 			reconnect.Pause(ctx, migrationPause)
 			err = schema.migrate(ctx, databaseURL)
@@ -87,7 +88,8 @@ func (s Schema) session() string {
 	if s.In == "" {
 		return ""
 	}
-	// The lock makes replicas take turns. CREATE SCHEMA IF NOT EXISTS would need the right to create one even if it does.
+	// The lock makes replicas take turns. CREATE SCHEMA IF NOT EXISTS would need the right to create one, even
+	// if it exists.
 	create := `BEGIN PERFORM pg_advisory_xact_lock(hashtext('CREATE SCHEMA'));
 		IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = ` + pq.QuoteLiteral(s.In) + `::name)
 		THEN CREATE SCHEMA ` + pq.QuoteIdentifier(s.In) + `; END IF; END`

@@ -42,7 +42,8 @@ func Open(databaseURL string) (*sql.DB, error) {
 func OpenBounded(databaseURL string) (*sql.DB, error) {
 	return open(databaseURL, &connector{dialer: deadlineDialer{limit: StatementTimeout + 2*time.Second},
 		settings: refuseStandby + fmt.Sprintf(
-			`SET statement_timeout = %d; SET idle_in_transaction_session_timeout = %[1]d;`, StatementTimeout.Milliseconds())})
+			`SET statement_timeout = %d; SET idle_in_transaction_session_timeout = %[1]d;`,
+			StatementTimeout.Milliseconds())})
 }
 
 // OpenPlain returns a pool with no time limits, for migrations and tools.

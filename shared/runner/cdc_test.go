@@ -25,7 +25,8 @@ func TestServicesWithASchemaEachReadOnlyTheirOwnOutbox(t *testing.T) {
 	p.topology.Services[1].Triggers = p.topology.Services[0].Triggers
 	p.topology.Services[1].Routes = p.topology.Services[0].Routes
 	stores := []service.Store{p.startSender()}
-	const streaming = `SELECT count(*) = $1 FROM pg_replication_slots WHERE database = current_database() AND active`
+	const streaming = `SELECT count(*) = $1 FROM pg_replication_slots JOIN pg_stat_replication ON pid = active_pid
+		WHERE database = current_database() AND state = 'streaming'`
 	testbed.Until(t, db, streaming, 1)
 	p.startReceiver()
 	stores = append(stores, <-p.store)

@@ -63,7 +63,8 @@ func TestMessageThatLacksAFieldIsADeadLetterThatNamesIt(t *testing.T) {
 	p.startReceiver()
 	p.publish(bytes.Replace(envelope("1", "a"), []byte("Padding"), []byte("Filling"), 1), nil)
 	testbed.Until(t, p.receiver, `SELECT EXISTS (SELECT FROM outbox) OR EXISTS (SELECT FROM effects)`)
-	require.Equal(t, 1, p.count(p.receiver, `outbox WHERE dead_at IS NOT NULL AND last_error = 'data.Padding is missing'`))
+	require.Equal(t, 1,
+		p.count(p.receiver, `outbox WHERE dead_at IS NOT NULL AND last_error = 'data.Padding is missing'`))
 	require.Zero(t, p.count(p.receiver, `effects`))
 }
 
@@ -86,7 +87,8 @@ func TestHandlerThatHoldsItsTransactionIdleIsNamedInTheLog(t *testing.T) {
 		if e.Name == "idle" {
 			testbed.Eventually(t, "it is named", func() bool { return logged.has("calls-outside" + warning) })
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO effects (name) SELECT 'a' FROM pg_sleep(($1 = 'slow')::int * 2.5)`, e.Name)
+		_, err := tx.ExecContext(ctx,
+			`INSERT INTO effects (name) SELECT 'a' FROM pg_sleep(($1 = 'slow')::int * 2.5)`, e.Name)
 		return err
 	}))
 	p.startReceiver()

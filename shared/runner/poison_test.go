@@ -24,7 +24,12 @@ import (
 // mortalVariable makes the test binary a receiver that can die. It holds the exchange and two URLs.
 const mortalVariable = "RUNNER_TEST_MORTAL"
 
-func overflow(depth int) int { return overflow(depth+1) + 1 }
+func overflow(depth int) int {
+	if depth < 0 { // never, but the linters refuse a recursion with no end
+		panic(depth)
+	}
+	return overflow(depth+1) + 1
+}
 
 func runMortal() {
 	debug.SetMaxStack(1 << 20)
@@ -50,7 +55,8 @@ func runMortal() {
 	}
 	if err == nil {
 		err = runner.Run(context.Background(), svc, runner.Config{
-			HTTP: httpapi.Config{Listen: "127.0.0.1:0"}, DatabaseURL: settings[1], Topology: topology, Transport: transport,
+			HTTP: httpapi.Config{Listen: "127.0.0.1:0"}, DatabaseURL: settings[1],
+			Topology: topology, Transport: transport,
 		})
 	}
 	fmt.Println(err)

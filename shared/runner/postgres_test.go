@@ -107,8 +107,10 @@ func TestMistakesInADeclarationAreRefusedAtStart(t *testing.T) {
 	}
 	for want, topology := range map[string]service.Topology{
 		"RabbitMQ reserves": {Exchange: "amq.x", Services: []service.Service{{Name: "s"}}},
-		"longer than 240":   {Exchange: strings.Repeat("x", 99), Services: []service.Service{{Name: strings.Repeat("é", 99)}}},
-		"printable":         {Exchange: "x", Services: []service.Service{{Name: "s"}, {Name: "a\x00"}}},
+		"longer than 240": {
+			Exchange: strings.Repeat("x", 99), Services: []service.Service{{Name: strings.Repeat("é", 99)}},
+		},
+		"printable": {Exchange: "x", Services: []service.Service{{Name: "s"}, {Name: "a\x00"}}},
 	} {
 		require.ErrorContains(t, runner.Run(t.Context(), topology.Services[0], runner.Config{Topology: topology}), want)
 	}

@@ -106,9 +106,9 @@ func TestRulesShareATransactionLoseNoUpdateAndABadOneFailsAlone(t *testing.T) {
 	require.Equal(t, 1, testbed.Value[int](t, p.receiver, `SELECT cents FROM accounts WHERE name = 'bank'`))
 	require.Less(t, testbed.Value[int](t, p.receiver, `SELECT count(DISTINCT xmin::text) FROM journal`), 1500)
 	_, inMemory := p.topology.Services[1].Handlers[0].Try(t.Context(), &wallet{}, ping{Name: "strays"})
-	const undeclared = `pay: used the key "unlocked" of accounts without declaring it; add it to the rule's Locks[int64]`
-	require.EqualError(t, inMemory, undeclared)
-	require.Equal(t, undeclared,
+	const want = `pay: used the key "unlocked" of accounts without declaring it; add it to the rule's Locks[int64]`
+	require.EqualError(t, inMemory, want)
+	require.Equal(t, want,
 		testbed.Value[string](t, p.receiver, `SELECT last_error FROM outbox WHERE event_id = 'strays'`))
 }
 

@@ -19,7 +19,8 @@ func (t Topology) Check(running Service) error {
 		if !events.IsWireName(s.Name) {
 			problems = append(problems, fmt.Errorf("the service's Name %q must have %s", s.Name, events.WireNameRule))
 		}
-		if queue := t.Queue(s.Name); slices.ContainsFunc(running.Emits(), func(e events.Event) bool { return e.Type() == queue }) {
+		queue := t.Queue(s.Name)
+		if slices.ContainsFunc(running.Emits(), func(e events.Event) bool { return e.Type() == queue }) {
 			problems = append(problems, fmt.Errorf("%s names both an event and the queue of %s", queue, s.Name))
 		}
 	}
@@ -51,7 +52,8 @@ func (s Service) check() error {
 		if h.Rule == nil && h.Plain == nil {
 			return fmt.Errorf("%s: make each Handler with On or Rule", s.Name)
 		}
-		refuse(events.CheckLine("", h.Name, 200) != nil, "the handler of %s needs a name of one line", h.Consumes.Type())
+		refuse(events.CheckLine("", h.Name, 200) != nil,
+			"the handler of %s needs a name of one line", h.Consumes.Type())
 		first, twice := Service{Handlers: s.Handlers[:i]}.HandlerFor(h.Consumes.Type())
 		refuse(twice, "%s and %s both handle %s, and only one would run", first.Name, h.Name, h.Consumes.Type())
 	}

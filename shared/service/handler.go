@@ -47,7 +47,9 @@ func Call[R any, E events.Event, A any](call func(ctx context.Context, rows R, e
 }
 
 // On is the function On, for a handler that also takes the call's answer.
-func (c Calling[R, E, A]) On(name string, handle func(context.Context, *Tx, E, A) error, emits ...events.Event) Handler {
+func (c Calling[R, E, A]) On(
+	name string, handle func(context.Context, *Tx, E, A) error, emits ...events.Event,
+) Handler {
 	h := plain(declare[E](name, emits), handle)
 	if rows := reflect.TypeFor[R](); rows != reflect.TypeFor[Querier]() {
 		h.Rule = &work.Rule{Mistake: fmt.Errorf("the call of a plain handler takes a service.Querier, not %s", rows)}

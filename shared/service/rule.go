@@ -33,10 +33,11 @@ type AppendOnly[V any] = table.AppendOnly[V]
 
 // newRule erases a rule's types. R is the pointer to its tables.
 func newRule[R any, I Input, A any](decide func(R, I, A) Outcome) *work.Rule {
-	rule := &work.Rule{InputType: reflect.TypeFor[I](), Decide: func(tables any, input Input, given work.Answer) Outcome {
+	rule := &work.Rule{InputType: reflect.TypeFor[I]()}
+	rule.Decide = func(tables any, input Input, given work.Answer) Outcome {
 		answer, _ := given.(A)
 		return decide(tables.(R), input.(I), answer)
-	}}
+	}
 	rule.Tables, rule.Mistake = table.Declare(reflect.TypeFor[R]())
 	return rule
 }

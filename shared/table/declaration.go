@@ -95,7 +95,8 @@ func (t *Table) readTag(tag reflect.StructTag) error {
 	case !singleKey && key != "":
 		return errors.New("the tag key is only for a key that is a single value")
 	case singleValue != (value != ""):
-		return errors.New(`its rows must be either structs with db tags, or single values with a tag such as column:"cents"`)
+		return errors.New(`its rows must be either structs with db tags, ` +
+			`or single values with a tag such as column:"cents"`)
 	case t.appendOnly() && len(t.values) == 0:
 		return errors.New("its rows have no column")
 	}
@@ -117,7 +118,8 @@ func (t *Table) readTag(tag reflect.StructTag) error {
 	}
 	t.subject = named(t.columns(), subject)
 	if subject != "" && (t.subject < 0 || (!t.appendOnly() && t.subject >= len(t.keys))) {
-		return fmt.Errorf("its subject %s must be a column of its key or, in an append-only table, of its rows", subject)
+		return fmt.Errorf("its subject %s must be a column of its key or, in an append-only table, of its rows",
+			subject)
 	}
 	return nil
 }

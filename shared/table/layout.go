@@ -88,8 +88,10 @@ func layoutOf(key, value reflect.Type) (_ *layout, err error) {
 		return nil, err
 	}
 	notKey := func(c column) bool { return !c.codec.canBeKey || c.goType.Kind() == reflect.Pointer }
-	if key != nil && (len(l.keys) == 0 || slices.ContainsFunc(l.keys, func(c column) bool { return notKey(c) || c.zeroIsNull })) {
-		return nil, fmt.Errorf("the key %s must be a string, an integer, a UUID, or a struct of those with db tags", key)
+	badPart := func(c column) bool { return notKey(c) || c.zeroIsNull }
+	if key != nil && (len(l.keys) == 0 || slices.ContainsFunc(l.keys, badPart)) {
+		return nil, fmt.Errorf("the key %s must be a string, an integer, a UUID, or a struct of those with db tags",
+			key)
 	}
 	lookupTypes := []reflect.Type{key}
 	for _, c := range l.values {
@@ -114,9 +116,8 @@ func columnsOf(t reflect.Type) ([]column, error) {
 }
 
 func hasTags(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool {
-		return f.Tag.Get("db") != "" || hasTags(f.Type)
-	})
+	tagged := func(f reflect.StructField) bool { return f.Tag.Get("db") != "" || hasTags(f.Type) }
+	return t.Kind() == reflect.Struct && slices.ContainsFunc(slices.Collect(t.Fields()), tagged)
 }
 
 func taggedColumns(t reflect.Type, path []int) (all []column, _ error) {

@@ -93,6 +93,7 @@ func (a *AppendOnly[V]) All() []V {
 	return values
 }
 
+//nolint:unparam // it has no key
 func (*AppendOnly[V]) types() (key, value reflect.Type) { return nil, reflect.TypeFor[V]() }
 
 // field is a Rows or an AppendOnly, with its types erased.

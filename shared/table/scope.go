@@ -39,13 +39,13 @@ func NewLock[V any, S any, I any, K comparable](keys func(*S, I) []K) (Lock, err
 		return t.appendOnly() || t.layout.rowType != rowType
 	})
 	if len(matches) != 1 {
-		return Lock{}, fmt.Errorf("Locks[%s] needs one table with rows of that type, and %s has %d",
+		return Lock{}, fmt.Errorf("its Locks[%s] needs one table with rows of that type, and %s has %d",
 			rowType, d, len(matches))
 	}
 	t := matches[0]
 	unique := t.layout.uniqueColumn(keyType)
 	if unique < 0 && keyType != t.layout.keyType {
-		return Lock{}, fmt.Errorf("Locks[%s] returns keys of type %s, but those of %s are of type %s",
+		return Lock{}, fmt.Errorf("its Locks[%s] returns keys of type %s, but those of %s are of type %s",
 			rowType, keyType, t.Name, t.layout.keyType)
 	}
 	return Lock{t, func(tables, input any) (all []lookup) {

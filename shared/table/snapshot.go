@@ -159,7 +159,8 @@ func (c *cursor) open(ctx context.Context, subjects []string) error {
 	if c.types[c.at][column.name].base != "uuid" { // a UUID sorts as its text does, and can use its index
 		s.text += `::text COLLATE "C"`
 	}
-	if _, err := c.tx.ExecContext(ctx, fmt.Sprintf("DECLARE scan_%d CURSOR FOR %s", c.at, s.text), s.args...); err != nil {
+	declare := fmt.Sprintf("DECLARE scan_%d CURSOR FOR %s", c.at, s.text)
+	if _, err := c.tx.ExecContext(ctx, declare, s.args...); err != nil {
 		return err
 	}
 	return c.fetch(ctx)

@@ -177,7 +177,9 @@ func (t *Table) insert(types sqlTypes, rows []row) (s statement) {
 
 func (t *Table) update(types sqlTypes, rows []row, changed []int) (s statement) {
 	batch, sent := s.unnest(t, types, rows, slices.Concat(t.keyPlaces(), changed))
-	settings := list(sent[len(t.keys):], ", ", func(c column) string { return c.sqlName() + " = " + types.fromBatch(c) })
+	settings := list(sent[len(t.keys):], ", ", func(c column) string {
+		return c.sqlName() + " = " + types.fromBatch(c)
+	})
 	if t.updated != "" {
 		settings += ", " + quoted(t.updated) + " = now()"
 	}

@@ -97,7 +97,8 @@ func TestMistakesInTagsAreNamed(t *testing.T) {
 }
 
 func TestMisuseFailsTheSameInMemoryAndOnPostgreSQL(t *testing.T) {
-	db := database(t, clubSQL+`; INSERT INTO members (name, points, active, pause, tags) VALUES ('bob', 1, true, '0', '{}')`)
+	db := database(t, clubSQL+`;
+		INSERT INTO members (name, points, active, pause, tags) VALUES ('bob', 1, true, '0', '{}')`)
 	for want, misuse := range map[string]func(*club){
 		`used the key "bob" of members without declaring it; add it to the rule's Locks[member]`: func(c *club) {
 			c.Members.Get("bob")
@@ -183,7 +184,8 @@ func (c card) String() string { return fmt.Sprintf("%s has [%s]", c.Holder, c.Nu
 func TestToolsSeeNoSecret(t *testing.T) {
 	stored, err := declare[notes](t).Read(t.Context(), database(t, notesSQL), "1", "not a number")
 	require.NoError(t, err)
-	require.Equal(t, `notes: text a, due 2001-01-01T00:00:00Z, settings {"loud": true, "newer": 1}`, stored.Describe("1"))
+	require.Equal(t, `notes: text a, due 2001-01-01T00:00:00Z, settings {"loud": true, "newer": 1}`,
+		stored.Describe("1"))
 
 	type wallet struct {
 		Cards service.Rows[string, card] `table:"cards" subject:"id"`

@@ -55,7 +55,9 @@ func Service(temporal client.Client, queues service.Topology, timeout time.Durat
 	return s
 }
 
-func (c Checkout) signalPacked(ctx context.Context, _ service.Querier, e contract.ParcelPacked) (service.Outcome, error) {
+func (c Checkout) signalPacked(
+	ctx context.Context, _ service.Querier, e contract.ParcelPacked,
+) (service.Outcome, error) {
 	return base.Call(ctx, "signalled the order's workflow, unless it had ended", func(ctx context.Context) error {
 		err := c.Temporal.SignalWorkflow(ctx, e.Subject(), "", packedSignal, base.CausedBy(ctx, e).Cause)
 		if _, ended := errors.AsType[*serviceerror.NotFound](err); ended {

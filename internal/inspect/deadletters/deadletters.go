@@ -115,7 +115,8 @@ func Find(ctx context.Context, systems []*client.System, id string) (Letter, err
 			if !ours || err != nil {
 				continue
 			}
-			found, err := read(ctx, system, svc.Name, outbox.BodyColumn, `seq = $1 AND last_error IS NOT NULL`, int64(seq))
+			found, err := read(ctx, system, svc.Name, outbox.BodyColumn,
+				`seq = $1 AND last_error IS NOT NULL`, int64(seq))
 			if err != nil {
 				return Letter{}, err
 			}

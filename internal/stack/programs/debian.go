@@ -35,7 +35,8 @@ func (p Program) unpackDebian(ctx context.Context, run runner) error {
 		return err
 	}
 	for _, archive := range matching(downloads, "archives/*.deb") {
-		if output, err := exec.CommandContext(ctx, "dpkg-deb", "--extract", archive, root).CombinedOutput(); err != nil {
+		output, err := exec.CommandContext(ctx, "dpkg-deb", "--extract", archive, root).CombinedOutput()
+		if err != nil {
 			return fmt.Errorf("unpacking %s: %w\n%s", archive, err, output)
 		}
 	}
@@ -69,7 +70,8 @@ func (p Program) writeLaunchers(root string) error {
 	// The program's own Folders come last, and replace what Debian puts on PATH for the system-wide server.
 	for _, folder := range append([]string{"/usr/bin"}, p.Folders...) {
 		for _, program := range matching(root, folder[1:]+"/*") {
-			launcher := fmt.Appendf(nil, "#!/bin/sh\nLD_LIBRARY_PATH=%s exec %s \"$@\"\n", quoted(libraries), quoted(program))
+			launcher := fmt.Appendf(nil, "#!/bin/sh\nLD_LIBRARY_PATH=%s exec %s \"$@\"\n",
+				quoted(libraries), quoted(program))
 			if err := os.WriteFile(filepath.Join(draft, filepath.Base(program)), launcher, 0o755); err != nil {
 				return err
 			}

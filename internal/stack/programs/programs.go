@@ -41,7 +41,9 @@ var (
 
 // inHomebrew returns a folder's places on Apple silicon, on Intel Macs and on Linux.
 func inHomebrew(folder string) []string {
-	return []string{"/opt/homebrew/opt/" + folder, "/usr/local/opt/" + folder, "/home/linuxbrew/.linuxbrew/opt/" + folder}
+	return []string{
+		"/opt/homebrew/opt/" + folder, "/usr/local/opt/" + folder, "/home/linuxbrew/.linuxbrew/opt/" + folder,
+	}
 }
 
 // Installations lists the folders that hold the program, best first. ORDERFLOW_PROGRAMS, a list of
