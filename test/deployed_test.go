@@ -59,7 +59,8 @@ func TestProcessIsNotReadyWhenAnotherAnswersOnItsPort(t *testing.T) {
 func TestAuditAndStatusNameWhatIsMissing(t *testing.T) {
 	s := open(t, stack.Options{})
 	for part, tables := range map[string][]string{
-		"orders": {"orders"}, "billing": {"payments", "outbox"}, "fulfillment": {"stock", "decisions"},
+		"orders": {"orders"}, "billing": {"payments", "outbox", "inbox", "journal"},
+		"fulfillment":   {"stock", "decisions"},
 		"notifications": {"emails"}, "gateway": {"ledger"},
 	} {
 		for _, table := range tables {

@@ -111,7 +111,7 @@ func readPrices(ctx context.Context, db service.Querier, shop *orders.Shop, item
 	products, err := postgres.All(ctx, db, fields,
 		`SELECT sku, price_cents, now() FROM products WHERE sku = ANY ($1)`, pq.StringArray(events.SKUs(items)))
 	for _, product := range products {
-		shop.Prices.Put(product.SKU, product.PriceCents)
+		shop.Prices.Put(product.SKU, orders.Price(product.PriceCents))
 	}
 	return err
 }

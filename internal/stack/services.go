@@ -71,7 +71,7 @@ func (s *Stack) addService(style saga.Style, name, url string, settings []string
 	spec.Died = s.log.died(style, name)
 	spec.Output = func(line string) {
 		s.log.output(style, name)(line)
-		if s.RabbitMQ != nil && strings.Contains(line, broker.Leaderless) { // the broker is ours to mend
+		if s.RabbitMQ != nil && strings.Contains(line, broker.Leaderless) { // the broker is ours to repair
 			go s.RabbitMQ.Elect(context.Background()) //nolint:errcheck // the service will complain again
 		}
 	}

@@ -40,7 +40,7 @@ func TestEveryStateByEveryEvent(t *testing.T) {
 	} {
 		var books Books
 		if cell.stored != none {
-			books.Payments.Put(id, Payment{Status: cell.stored, AmountCents: 900})
+			books.Payments.Put(id, Payment{Status: cell.stored, AmountCents: 900, Reason: rejected.Reason})
 		}
 		gateway := &answering{answer: Answer{cell.answer, 900}}
 		handler, _ := Service(gateway).HandlerFor(cell.event.Type())

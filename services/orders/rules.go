@@ -45,8 +45,8 @@ func (s *Shop) place(p Placement) (Order, service.Outcome) {
 		if !sold {
 			return Order{}, service.Refused(p.Request.unknown(item.SKU))
 		}
-		record.Items = append(record.Items, Line{item, price})
-		record.TotalCents += item.Quantity * price
+		record.Items = append(record.Items, Line{item, int64(price)})
+		record.TotalCents += item.Quantity * int64(price)
 	}
 	s.Orders.Put(record.ID, record)
 	p.TotalCents = record.TotalCents

@@ -45,17 +45,20 @@ func TestRequestsAndLateEventsByStatus(t *testing.T) {
 }
 
 func TestPlacingByKey(t *testing.T) {
+	const idPrefix = "0199c82c-c000-7000-8000-00000000000"
 	var s Shop
 	s.Prices.Put("book", 1999)
 	place := func(id events.OrderID, key IdempotencyKey, sku string) string {
 		p := Placement{Key: key, Request: Request{Items: []events.Item{{SKU: sku, Quantity: 2}}}}
-		p.OrderID, p.Items = id, p.Request.Items
-		_, outcome, _ := Place.Try(&s, p) // a refusal is in the outcome too
+		p.OrderID, p.Items = idPrefix+id, p.Request.Items
+		p.CustomerEmail, p.ShippingAddress, p.PaymentToken = "ada@example.com", "1 Main St", "tok_ok"
+		_, outcome, err := Place.Try(&s, p)
+		require.Equal(t, outcome.Refusal, err)
 		return outcome.String()
 	}
 	const stored = "stored the order: 2 x book, $39.98 => order.created"
 	require.Equal(t, stored, place("1", "k", "book"))
-	require.Equal(t, "ignored: its Idempotency-Key had already placed order 1", place("2", "k", "book"))
+	require.Equal(t, "ignored: its Idempotency-Key had already placed order "+idPrefix+"1", place("2", "k", "book"))
 	require.Contains(t, place("3", "k", "mug"), "refused: this Idempotency-Key was used for a different order")
 	require.Contains(t, place("4", "", "mug"), `refused: items[0].sku "mug" is not a product`)
 	require.Equal(t, stored, place("5", "", "book"))

@@ -15,7 +15,7 @@ var migrations embed.FS
 // The requests. Their rules are in rules.go.
 var (
 	Place = service.When("POST /orders", events.OrderCreated{}).Rule((*Shop).place).
-		Locks[int64](pricesNeeded).Locks[Record](keyNeeded)
+		Locks[Price](pricesNeeded).Locks[Record](keyNeeded)
 	Cancel = service.When("POST /orders/{id}/cancel", events.CancelRequested{}).Rule((*Shop).cancel)
 	Expire = service.When("the deadline", events.CancelRequested{}).Rule((*Shop).expire)
 )

@@ -11,11 +11,14 @@ import (
 // Shop is the tables that the rules work on.
 type Shop struct {
 	// Prices are read without a lock: an order takes the price that it sees.
-	Prices service.Rows[string, int64]          `table:"products,readonly" key:"sku" column:"price_cents"`
+	Prices service.Rows[string, Price]          `table:"products,readonly" key:"sku" column:"price_cents"`
 	Orders service.Rows[events.OrderID, Record] `table:"orders" subject:"id"`
 	// Now comes from the database, so one clock both sets a deadline and checks it.
 	Now time.Time `clock:"database"`
 }
+
+// Price is in cents.
+type Price int64
 
 // Record is an order with what the API does not show.
 type Record struct {

@@ -3,8 +3,8 @@ package events
 import (
 	"time"
 
-	"github.com/google/uuid"
-) // the standard library has no version 5, and cannot read a version 7's time
+	"github.com/google/uuid" // the standard library has no version 5, and cannot read a version 7's time
+)
 
 // DerivedID returns the same UUID for the same name, so that a repeated step makes no new id.
 func DerivedID(name string) string { return uuid.NewSHA1(uuid.Nil, []byte(name)).String() }

@@ -77,7 +77,7 @@ func nameOf(t reflect.Type) string {
 	switch {
 	case t == reflect.TypeFor[time.Time]():
 		return "a time in the form 2027-01-02T10:00:00Z"
-	case t == nil || codesItself(t):
+	case t == nil || decodesItself(t):
 		return ""
 	case reflect.Zero(t).CanInt() || reflect.Zero(t).CanUint():
 		return "a whole number that fits " + t.Kind().String()

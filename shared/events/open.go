@@ -82,8 +82,12 @@ func checkOptional(field, text string, limit int) error {
 }
 
 // DataOf decodes and validates the envelope's data as an E. The data must have every field of E, at any depth,
-// except pointers and the fields that are tagged omitempty or omitzero. Fields that E lacks are ignored.
+// except pointers and the fields that are tagged omitempty or omitzero. Fields that E lacks are ignored. A type
+// with its own UnmarshalJSON must check its fields itself.
 func DataOf[E Event](envelope Received) (E, error) {
+	if envelope.Data.Kind() == jsontext.KindNull { // CloudEvents lets an event have no data
+		envelope.Data = jsontext.Value("{}")
+	}
 	event, err := Decode[E](envelope.Data)
 	if err == nil {
 		err = checkRequired(reflect.TypeFor[E](), envelope.Data)

@@ -106,7 +106,7 @@ func shapeOf(t reflect.Type) *shape {
 	case kind == reflect.Pointer:
 		*s = *shapeOf(t.Elem())
 		s.nullable = true
-	case kind == reflect.Interface || codesItself(t):
+	case kind == reflect.Interface || decodesItself(t):
 		s.nullable = t != reflect.TypeFor[time.Time]()
 	case kind == reflect.Slice || kind == reflect.Map || kind == reflect.Array:
 		s.nullable, s.element = kind != reflect.Array, t.Elem() // Go writes a nil slice or map as null
@@ -153,10 +153,9 @@ func (s *shape) add(f field) {
 	}
 }
 
-// codesItself says whether a type has a JSON form of its own, of which its fields say nothing.
-func codesItself(t reflect.Type) bool {
+// decodesItself says whether a type reads its JSON itself, so that its fields say nothing about that.
+func decodesItself(t reflect.Type) bool {
 	return slices.ContainsFunc([]reflect.Type{
-		reflect.TypeFor[json.Marshaler](), reflect.TypeFor[json.MarshalerTo](),
 		reflect.TypeFor[json.Unmarshaler](), reflect.TypeFor[json.UnmarshalerFrom](),
 		reflect.TypeFor[encoding.TextUnmarshaler](),
 	}, reflect.PointerTo(t).Implements)

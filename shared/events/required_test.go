@@ -2,6 +2,7 @@ package events_test
 
 import (
 	"encoding/json/v2"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -59,7 +60,7 @@ func TestAFieldThatTheMessageLacksIsNamed(t *testing.T) {
 		{`"Took"`, `"Lasted"`, "data.Took is missing"},
 		{`"cents":5`, `"cents":"5"`, "data.postings[1].cents must be a whole number that fits int64, not a string"},
 		{`"cents":5`, `"cents":5,"CENTS":6`, "data.postings[1].CENTS is given twice"},
-		{whole, `null`, "data: must not be null"},
+		{whole, `null`, "data.by is missing"},
 	} {
 		_, err := decodeChanged(c.old, c.changed)
 		require.EqualError(t, err, c.want)
@@ -89,4 +90,26 @@ func TestStoredFormsStayAsReleased(t *testing.T) {
 	_, err = events.DataOf[booked](events.Received{Data: text})
 	require.NoError(t, err)
 	require.Equal(t, "68542efc-57ed-5824-b5ee-f8f75e59138d", events.DerivedID(id))
+}
+
+type (
+	tick  struct{}
+	price struct{ Cents int64 }
+	sale  struct {
+		tick
+		Amount price
+	}
+)
+
+func (tick) Type() string    { return "tick" }
+func (tick) Subject() string { return "clock" }
+func (tick) Validate() error { return nil }
+
+func (p price) MarshalJSON() ([]byte, error) { return fmt.Appendf(nil, `{"Cents":%d}`, p.Cents), nil }
+
+func TestNoDataIsNoFieldsAndAMarshalerIsStillChecked(t *testing.T) {
+	_, err := events.DataOf[tick](events.Received{Data: []byte("null")})
+	require.NoError(t, err)
+	_, err = events.DataOf[sale](events.Received{Data: []byte(`{"Amount":{"value":500}}`)})
+	require.EqualError(t, err, "data.Amount.Cents is missing")
 }

@@ -83,7 +83,7 @@ func (o *Outbox) recordFailure(tx *sql.Tx, seq int64, cause error) error {
 		f.RetryIn = max(o.Retry.delay(step, maxDelay), min(failure.Wait(cause), maxAskedDelay))
 	default:
 		f.Attempts++
-		f.RetryIn = o.Retry.delay(min(step, f.Attempts), maxDelay)
+		f.RetryIn = o.Retry.delay(f.Attempts, maxDelay) // so that 8 attempts take their time, even between outages
 		f.Dead = kind == failure.Permanent || f.Attempts >= MaxAttempts
 	}
 	_, err = tx.Exec(`

@@ -13,6 +13,7 @@ import (
 	"database/sql"
 	"embed"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -31,8 +32,8 @@ var migrations embed.FS
 var Schema = postgres.Schema{Owner: "poison", Files: migrations}
 
 const (
-	crashesInCompany = 2
-	crashesAlone     = 3
+	crashesBeforeIsolation = 2
+	crashesAlone           = 3
 	// headStart lets the suspects with fewer crashes go first. So an operator's repeated kills are spread over all of
 	// them, and do not add up against whichever is first in the queue.
 	headStart = 500 * time.Millisecond
@@ -47,18 +48,16 @@ func MarkFirstDelivery(msg *message.Message) { msg.Metadata[firstDeliveryKey] = 
 type guard struct {
 	running context.Context
 	db      *sql.DB
-	giveUp  func(*message.Message, error) error
 	// turn is held for writing by a message that is handled alone, and for reading by all others.
 	turn sync.RWMutex
-	// duplicates makes them share one run, so that one does not take another's record for a crash.
+	// duplicates lets the duplicates of a message share one run. Otherwise each would count the other's record
+	// as a crash.
 	duplicates singleflight.Group
 }
 
-// Middleware guards a handler until running ends. giveUp must store a poison message as a dead letter.
-func Middleware(
-	running context.Context, db *sql.DB, giveUp func(*message.Message, error) error,
-) message.HandlerMiddleware {
-	g := &guard{running: running, db: db, giveUp: giveUp}
+// Middleware guards a handler until running ends. It fails a poison message with a Permanent error.
+func Middleware(running context.Context, db *sql.DB) message.HandlerMiddleware {
+	g := &guard{running: running, db: db}
 	return func(next message.HandlerFunc) message.HandlerFunc {
 		return func(msg *message.Message) ([]*message.Message, error) {
 			if msg.Metadata[firstDeliveryKey] != "" {
@@ -77,8 +76,9 @@ func Middleware(
 
 func (g *guard) handleRecorded(msg *message.Message, digest []byte, next message.HandlerFunc) error {
 	crashes, err := g.crashes(digest)
-	if err == nil && crashes >= crashesInCompany {
-		reconnect.Pause(g.running, time.Duration(crashes-crashesInCompany)*headStart)
+	if err == nil && crashes >= crashesBeforeIsolation {
+		reconnect.Pause(g.running, time.Duration(crashes-crashesBeforeIsolation)*headStart)
+		slog.Warn("handling a message alone, because it was in progress when the process died", "crashes", crashes)
 		g.turn.Lock()
 		defer g.turn.Unlock()
 		crashes, err = g.crashes(digest) // another replica may have handled a duplicate meanwhile
@@ -87,26 +87,31 @@ func (g *guard) handleRecorded(msg *message.Message, digest []byte, next message
 		defer g.turn.RUnlock()
 	}
 	if err != nil || g.running.Err() != nil {
-		return cmp.Or(err, g.running.Err())
+		return failure.AsOutage(cmp.Or(err, g.running.Err()))
 	}
 
-	if crashes >= crashesInCompany+crashesAlone {
+	if crashes >= crashesBeforeIsolation+crashesAlone {
 		const why = "the process died %d times while it handled this message and no other; its log may say why"
-		poisonous := failure.AsPermanent(fmt.Errorf(why, crashesAlone))
-		err = reconnect.Until(g.running, "store a dead letter", func() error { return g.giveUp(msg, poisonous) })
-		if err != nil {
-			return err
-		}
+		err = failure.AsPermanent(fmt.Errorf(why, crashesAlone))
 	} else {
-		if err := g.exec(`
-			INSERT INTO poison_suspects (digest, crashes) VALUES ($1, $2)
-			ON CONFLICT (digest) DO UPDATE SET crashes = $2, noted_at = now()`, digest, crashes+1); err != nil {
-			return err
-		}
-		_, err = next(msg)
+		err = g.atRiskOfCrash(digest, crashes, func() error { _, err := next(msg); return err })
 	}
 	_ = g.exec(`DELETE FROM poison_suspects WHERE digest = $1`, digest) // a row left by a shutdown is pruned later
 	return err
+}
+
+// atRiskOfCrash counts a crash in advance, since afterwards nobody could. A shutdown takes it back: the process may
+// exit before the handler has finished, and that is not the message's fault.
+func (g *guard) atRiskOfCrash(digest []byte, crashes int, handle func() error) error {
+	if err := g.exec(`
+		INSERT INTO poison_suspects (digest, crashes) VALUES ($1, $2)
+		ON CONFLICT (digest) DO UPDATE SET crashes = $2, noted_at = now()`, digest, crashes+1); err != nil {
+		return failure.AsOutage(err)
+	}
+	defer context.AfterFunc(g.running, func() {
+		_, _ = g.db.Exec(`UPDATE poison_suspects SET crashes = $2 WHERE digest = $1`, digest, crashes)
+	})()
+	return handle()
 }
 
 func (g *guard) crashes(digest []byte) (count int, _ error) {

@@ -24,9 +24,9 @@ func (p *process) consume(ctx context.Context, subscriber message.Subscriber, lo
 	}
 	router.AddMiddleware(
 		p.countInFlight,
-		poison.Middleware(ctx, p.outbox.DB, p.park), // a message that keeps killing the process is a dead letter
-		p.retryLater(ctx),    // a failure becomes an outbox row: a retry or a dead letter
-		middleware.Recoverer, // a panic is a failure
+		p.retryLater(ctx),                   // a failure becomes an outbox row: a retry or a dead letter
+		poison.Middleware(ctx, p.outbox.DB), // a message that keeps killing the process is a failure
+		middleware.Recoverer,                // a panic is a failure
 	)
 	router.AddConsumerHandler(p.service.Name, p.outbox.Queue, p.resubscribing(subscriber), p.handle)
 	return router.Run(ctx)

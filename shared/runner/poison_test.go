@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/stack/supervise"
@@ -17,6 +18,7 @@ import (
 	"orderflow/shared/broker"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/pgtransport"
+	"orderflow/shared/poison"
 	"orderflow/shared/runner"
 	"orderflow/shared/service"
 )
@@ -143,4 +145,17 @@ func TestRepeatedKillsCostInnocentMessagesNothing(t *testing.T) {
 	require.NoError(t, holding.Rollback())
 	p.awaitEffects(20)
 	require.Zero(t, p.count(p.receiver, `outbox WHERE attempts > 0`))
+}
+
+func TestShutdownDuringASlowMessageIsNoCrash(t *testing.T) {
+	t.Parallel()
+	_, db := testbed.Database(t, poison.Schema)
+	running, shutDown := context.WithCancel(t.Context())
+	_, err := poison.Middleware(running, db)(func(*message.Message) ([]*message.Message, error) {
+		require.Equal(t, 1, testbed.Value[int](t, db, `SELECT crashes FROM poison_suspects`))
+		shutDown()
+		testbed.Until(t, db, `SELECT crashes = 0 FROM poison_suspects`)
+		return nil, nil
+	})(message.NewMessage("", []byte("slow")))
+	require.NoError(t, err)
 }

@@ -45,6 +45,11 @@ func TestBackoffStartsAgainAfterAnOutageOrAReplay(t *testing.T) {
 	_, err := outbox.Replay(t.Context(), db, 0)
 	require.NoError(t, err)
 	require.LessOrEqual(t, fail(1, later), time.Second)
+	for range 6 {
+		fail(1, refused)
+		fail(1, outage)
+	}
+	require.Greater(t, fail(1, refused), 30*time.Second, "outages in between do not hurry the attempts")
 }
 
 func TestRequestsHaveConnectionsWhileHandlersHoldAllTheirs(t *testing.T) {

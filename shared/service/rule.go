@@ -16,8 +16,8 @@ import (
 // Input is what a rule takes: an event or a request. Its subject says which rows the rule gets.
 type Input = work.Input
 
-// Rows is a table as rules see it, with the methods Get, GetBy, Put and Delete. Declare it as a field of the struct
-// that the rules take, and the runtime writes its SQL. docs/tables.md has all the tags.
+// Rows is a table as rules see it. Declare it as a field of the struct that the rules take, and the runtime writes its
+// SQL. docs/tables.md has all the tags.
 //
 //	type Books struct {
 //		Payments service.Rows[events.OrderID, Payment] `table:"payments" subject:"order_id"`
@@ -26,6 +26,13 @@ type Input = work.Input
 //	type Payment struct {
 //		Cents int64 `db:"amount_cents"`
 //	}
+//
+// Its methods are:
+//
+//	Get(key K) (row V, exists bool)
+//	GetBy(unique U) (key K, row V, exists bool)
+//	Put(key K, row V)
+//	Delete(key K)
 type Rows[K comparable, V any] = table.Rows[K, V]
 
 // AppendOnly is a table that rules only add to, with its method Append.
@@ -95,6 +102,11 @@ func tryInMemory[S any](
 	w, err := prepare(draft)
 	if err == nil {
 		err = w.Apply(ctx, nil, draft)
+	}
+	for _, event := range w.Outcome.Emitted {
+		if invalid := events.Check(event); err == nil && invalid != nil {
+			err = fmt.Errorf("%s emitted an invalid %s: %w", w.Name, event.Type(), invalid)
+		}
 	}
 	if err == nil {
 		state.Adopt(draft)

@@ -32,6 +32,7 @@ func (s Store) Transact(ctx context.Context, step func(context.Context, *Tx) err
 }
 
 // Read returns the rows of some subjects, in S, a struct of Rows. It takes no locks, and changes to S are not saved.
+// Asking S for any other row panics, since it cannot know whether that exists.
 func (s Store) Read[S any](ctx context.Context, subjects ...string) (*S, error) {
 	tables, err := table.Declare(reflect.TypeFor[*S]())
 	if err != nil {
@@ -56,6 +57,6 @@ func (tx *Tx) Emit(event events.Event) { tx.outcome = tx.outcome.Emit(event) }
 
 // Record says what the step did, for `orderflow trace` to show. It is optional.
 func (tx *Tx) Record(outcome Outcome) {
-	outcome.Refusal = cmp.Or(tx.outcome.Refusal, outcome.Refusal) // a later word does not take a refusal back
+	outcome.Refusal = cmp.Or(tx.outcome.Refusal, outcome.Refusal) // a later Record does not cancel a refusal
 	tx.outcome = outcome.Emit(tx.outcome.Emitted...)
 }

@@ -23,7 +23,9 @@ type contents struct {
 	loaded map[lookup]bool
 	// edited holds the rows that are to be saved, as they were in the database.
 	edited map[string]original
-	edits  int
+	// edits counts the present rule's, and deleting lists the keys that it has deleted.
+	edits    int
+	deleting []string
 	// scope is nil outside a rule.
 	scope *scope
 }
@@ -31,7 +33,7 @@ type contents struct {
 type original struct {
 	// stored is nil if the database has no such row.
 	stored row
-	// deleted stays set if the key is put again, so that the columns which the struct omits start afresh.
+	// deleted stays set if a later rule puts the key again, so that the columns which the struct omits start afresh.
 	deleted bool
 }
 
@@ -64,6 +66,9 @@ func (c *contents) name() string {
 func (c *contents) decode(stored row, into reflect.Value) {
 	for i, column := range c.layout.values {
 		if err := column.decode(stored[i], column.in(into)); err != nil {
+			if column.secret && stored[i].Valid { // err may quote the value
+				err = fmt.Errorf("it is not a %s", column.goType)
+			}
 			panic(stop{fmt.Errorf("cannot read %s of %s: %w", c.columnName(i), c.name(), err)})
 		}
 	}
@@ -81,11 +86,14 @@ func (c *contents) columnName(i int) string {
 func (c *contents) encode(value reflect.Value, old row) row {
 	encoded := make(row, len(c.layout.values))
 	for i, column := range c.layout.values {
+		field, ownedByDatabase := column.in(value), column.readOnly && c.scope != nil
+		if ownedByDatabase && c.table.repeatsKey[i] < 0 {
+			field = reflect.New(column.goType).Elem() // what a rule puts there is never saved
+		}
 		var err error
-		if encoded[i], err = column.encode(column.in(value)); err != nil {
+		if encoded[i], err = column.encode(field); err != nil {
 			panic(mistake("cannot store %s of %s: %w", c.columnName(i), c.name(), err))
 		}
-		ownedByDatabase := column.readOnly && c.scope != nil
 		if old != nil && old[i] != encoded[i] && (ownedByDatabase || column.canonical(old[i]) == encoded[i]) {
 			encoded[i] = old[i]
 		}
@@ -107,12 +115,13 @@ func (c *contents) put(key string, value reflect.Value) {
 			panic(stop{fmt.Errorf("put a second row of %s with the same %s", c.name(), c.columnName(by.column))})
 		}
 	}
-	c.noteEdit(key, false)
+	c.noteEdit(key)
 	c.set(key, encoded)
 }
 
 func (c *contents) delete(key string) {
-	c.noteEdit(key, true)
+	c.noteEdit(key)
+	c.deleting = append(c.deleting, key)
 	c.set(key, nil)
 }
 
@@ -122,18 +131,23 @@ func (c *contents) append(value reflect.Value) {
 	c.edits++
 }
 
-func (c *contents) noteEdit(key string, deleted bool) {
+func (c *contents) noteEdit(key string) {
 	c.checkWritable()
 	c.edits++
-	if c.loaded == nil {
-		return
+	if _, edited := c.edited[key]; c.loaded != nil && !edited {
+		c.edited[key] = original{stored: c.rows[key]}
 	}
-	was, edited := c.edited[key]
-	if !edited {
-		was.stored = c.rows[key]
+}
+
+// endRule makes final the deletes that the rule has not taken back with a Put. Those are saved as updates, since a
+// replica that waits for a row's lock would not find the row that replaced it.
+func (c *contents) endRule() {
+	for _, key := range c.deleting {
+		if c.loaded != nil && c.rows[key] == nil {
+			c.edited[key] = original{c.edited[key].stored, true}
+		}
 	}
-	was.deleted = was.deleted || deleted
-	c.edited[key] = was
+	c.deleting = nil
 }
 
 // set replaces a row or, given nil, removes it.
@@ -157,5 +171,5 @@ func (c *contents) set(key string, to row) {
 // unshare gives a copy of the contents maps of its own.
 func (c *contents) unshare() {
 	c.rows, c.keyByUnique, c.appended = maps.Clone(c.rows), maps.Clone(c.keyByUnique), slices.Clone(c.appended)
-	c.edited = maps.Clone(c.edited)
+	c.edited, c.deleting = maps.Clone(c.edited), nil
 }

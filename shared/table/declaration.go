@@ -104,7 +104,7 @@ func (t *Table) readTag(tag reflect.StructTag) error {
 		t.keys[0].name = subject + key
 	}
 	if singleValue {
-		t.values[0].name = value
+		t.values[0].name, t.values[0].secret = strings.CutSuffix(value, ",secret")
 	}
 	for _, each := range [][]column{t.keys, t.values} {
 		for i, c := range each {
@@ -113,8 +113,12 @@ func (t *Table) readTag(tag reflect.StructTag) error {
 			}
 		}
 	}
-	for _, c := range t.values {
-		t.repeatsKey = append(t.repeatsKey, named(t.keys, c.name))
+	for i, c := range t.values {
+		part := named(t.keys, c.name)
+		t.repeatsKey = append(t.repeatsKey, part)
+		if part >= 0 && (c.secret || t.keys[part].secret) {
+			t.keys[part].secret, t.values[i].secret = true, true
+		}
 	}
 	t.subject = named(t.columns(), subject)
 	if subject != "" && (t.subject < 0 || (!t.appendOnly() && t.subject >= len(t.keys))) {

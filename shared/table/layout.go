@@ -171,7 +171,22 @@ func newColumn(t reflect.Type, tag string, index []int) (column, error) {
 			return c, fmt.Errorf("%q is not an option; choose from null, unique, secret, readonly and array", option)
 		}
 	}
+	if c.codec == jsonCodec && !c.secret && holdsSecret(t, nil) {
+		return c, errors.New("it is stored as JSON and holds a secret field, so the whole column must be tagged secret")
+	}
 	return c, nil
+}
+
+func holdsSecret(t reflect.Type, outer []reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return !slices.Contains(outer, t) && holdsSecret(t.Elem(), append(outer, t))
+	case reflect.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool {
+			return strings.Contains(f.Tag.Get("db"), ",secret") || holdsSecret(f.Type, outer)
+		})
+	}
+	return false
 }
 
 var arrayTypes = []reflect.Type{
@@ -183,6 +198,14 @@ var arrayTypes = []reflect.Type{
 const keySeparator = "\x00"
 
 func splitKey(key string) []string { return strings.Split(key, keySeparator) }
+
+func joinKey(cells row) string {
+	parts := make([]string, len(cells))
+	for i, part := range cells {
+		parts[i] = part.String
+	}
+	return strings.Join(parts, keySeparator)
+}
 
 func (l *layout) encodeKey(key reflect.Value) (encoded string) {
 	for i, c := range l.keys {

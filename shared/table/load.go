@@ -2,12 +2,14 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 	"uuid"
+
+	"github.com/lib/pq"
 
 	"orderflow/shared/failure"
 	"orderflow/shared/postgres"
@@ -68,20 +70,25 @@ func (db *Database) fill(ctx context.Context, tx postgres.Querier, c *contents, 
 	if len(lookups) == 0 {
 		return nil
 	}
-	found, err := c.table.query(ctx, tx, c.table.find(types, lookups, lock))
+	find := c.table.find(types, lookups, lock)
+	found, err := c.table.query(ctx, tx, find)
+	// A query that waits for a lock sees what the other transaction has changed, but not the rows that it has added.
+	// So a subject's rows are read again, until they are all locked.
+	for settled := !lock || !c.table.hasRowsPerSubject(); !settled && err == nil; {
+		before := found
+		found, err = c.table.query(ctx, tx, find)
+		settled = slices.EqualFunc(before, found, slices.Equal)
+	}
 	if err != nil {
 		return db.distrust(c.table, err)
 	}
 	for _, whole := range found {
-		key := c.add(whole)
-		asked := c.table.covers(c.loaded, key) ||
-			slices.ContainsFunc(c.layout.uniqueValues(c.rows[key]), func(by lookup) bool { return c.loaded[by] })
-		if !asked { // as in a column of type citext or char(n). The rule would be told that there is no such row.
-			return failure.AsPermanent(fmt.Errorf("used a key of %s that the database spells differently", c.name()))
-		}
+		c.add(whole)
 	}
 	return nil
 }
+
+func (t *Table) hasRowsPerSubject() bool { return t.subject >= 0 && len(t.keys) > 1 }
 
 // checkUUIDs says that no row is possible if a column of UUIDs is asked for other text. It refuses a UUID in any
 // spelling but the one in which PostgreSQL would return it.
@@ -106,27 +113,52 @@ func (t *Table) checkUUIDs(types sqlTypes, by lookup) (possible bool, _ error) {
 // query returns rows that have a cell for each of the table's columns.
 func (t *Table) query(ctx context.Context, db postgres.Querier, s statement) ([]row, error) {
 	width := len(t.keys) + len(t.values)
-	return postgres.All(ctx, db, func(whole *row) []any {
+	found, err := postgres.All(ctx, db, func(whole *row) []any {
 		*whole = make(row, width)
 		targets := make([]any, width)
 		for i := range targets {
-			targets[i] = &(*whole)[i]
+			targets[i] = (*scanned)(&(*whole)[i])
 		}
 		return targets
 	}, s.text, s.args...)
+	return found, t.withoutSecrets(err)
+}
+
+// scanned is a cell that takes a time in UTC. In another zone, RFC 3339 would drop the seconds of an old date's offset.
+type scanned cell
+
+func (s *scanned) Scan(value any) error {
+	if moment, isTime := value.(time.Time); isTime {
+		value = moment.UTC()
+	}
+	return (*cell)(s).Scan(value)
+}
+
+// withoutSecrets replaces the errors in which PostgreSQL quotes a value, since they end up in logs and dead letters.
+func (t *Table) withoutSecrets(err error) error {
+	const dataException = "22"
+	refusal, isRefusal := errors.AsType[*pq.Error](err)
+	if isRefusal && refusal.Code.Class() == dataException &&
+		slices.ContainsFunc(t.columns(), func(c column) bool { return c.secret }) {
+		return fmt.Errorf("a value does not fit its column in %s: %s", t.Name, refusal.Code.Name())
+	}
+	return err
 }
 
 // add takes in a row as query returned it.
-func (c *contents) add(whole row) (key string) {
+func (c *contents) add(whole row) {
 	if c.table.appendOnly() {
 		c.appended = append(c.appended, whole)
-		return ""
+		return
 	}
-	parts := make([]string, len(c.table.keys))
-	for i := range parts {
-		parts[i] = whole[i].String
+	key, values := joinKey(whole[:len(c.table.keys)]), whole[len(c.table.keys):]
+	if c.rows[key] != nil { // a read-only table may be a view, so it needs no unique index
+		panic(stop{fmt.Errorf("%s has several rows with the same %s", c.name(), names(c.table.keys))})
 	}
-	key = strings.Join(parts, keySeparator)
-	c.set(key, whole[len(parts):])
-	return key
+	asked := c.loaded == nil || c.table.covers(c.loaded, key) ||
+		slices.ContainsFunc(c.layout.uniqueValues(values), func(by lookup) bool { return c.loaded[by] })
+	if !asked { // as in a column of type citext or char(n). Get would say that there is no such row.
+		panic(mistake("used a key of %s that the database spells differently", c.name()))
+	}
+	c.set(key, values)
 }

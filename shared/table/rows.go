@@ -83,7 +83,7 @@ func (a *AppendOnly[V]) Append(value V) {
 	a.append(reflect.ValueOf(&value).Elem())
 }
 
-// All returns the rows, for a test or a tool. A rule cannot read them.
+// All returns the rows, for a test or a tool; from a database, in no fixed sequence. A rule cannot read them.
 func (a *AppendOnly[V]) All() []V {
 	a.refuseListing()
 	values := make([]V, len(a.appended))

@@ -1,11 +1,14 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"orderflow/shared/failure"
 	"orderflow/shared/postgres"
 )
 
@@ -21,8 +24,10 @@ func (db *Database) Save(ctx context.Context, tx postgres.Querier, s *State) err
 	}
 	for i, c := range s.tables {
 		update := func(types sqlTypes, rows []row) statement { return c.table.update(types, rows, all[i].columns) }
-		if err := db.write(ctx, tx, c.table, all[i].updated, update); err != nil {
-			return err
+		for _, rows := range c.inStages(all[i].updated) {
+			if err := db.write(ctx, tx, c.table, rows, update); err != nil {
+				return err
+			}
 		}
 		if err := db.write(ctx, tx, c.table, all[i].inserted, c.table.insert); err != nil {
 			return err
@@ -67,6 +72,47 @@ func (c *contents) changes() changes {
 	return all
 }
 
+// inStages splits updated rows so that a row gives up a unique value in an earlier statement than the one in which
+// another takes it. Rows that swap values stay together, which only a DEFERRABLE constraint allows.
+func (c *contents) inStages(rows []row) (stages [][]row) {
+	keys := len(c.table.keys)
+	for len(rows) > 0 {
+		givenUp := map[lookup]bool{}
+		for _, whole := range rows {
+			for _, by := range c.layout.uniqueValues(c.edited[joinKey(whole[:keys])].stored) {
+				givenUp[by] = whole[keys+by.column] != cell{String: by.value, Valid: true}
+			}
+		}
+		var ready, waiting []row
+		for _, whole := range rows {
+			if slices.ContainsFunc(c.layout.uniqueValues(whole[keys:]), func(by lookup) bool { return givenUp[by] }) {
+				waiting = append(waiting, whole)
+			} else {
+				ready = append(ready, whole)
+			}
+		}
+		if ready == nil {
+			return append(stages, waiting)
+		}
+		stages, rows = append(stages, ready), waiting
+	}
+	return stages
+}
+
+// checkDates refuses a time that a column of type date would cut short, perhaps to another day than was meant.
+func (t *Table) checkDates(types sqlTypes, rows []row) error {
+	for i, c := range t.columns() {
+		notADay := func(whole row) bool {
+			return i < len(whole) && whole[i].Valid && !strings.HasSuffix(whole[i].String, "T00:00:00Z")
+		}
+		if types[c.name].base == "date" && slices.ContainsFunc(rows, notADay) {
+			return failure.AsPermanent(
+				fmt.Errorf("%s.%s is a date, so its time must be midnight in UTC", t.Name, c.name))
+		}
+	}
+	return nil
+}
+
 func (db *Database) write(
 	ctx context.Context, tx postgres.Querier, t *Table, rows []row, build func(sqlTypes, []row) statement,
 ) error {
@@ -74,13 +120,13 @@ func (db *Database) write(
 		return nil
 	}
 	types, err := db.typesOf(ctx, tx, t)
-	if err != nil {
+	if err = cmp.Or(err, t.checkDates(types, rows)); err != nil {
 		return err
 	}
 	s := build(types, rows)
 	written, err := postgres.Changed(tx.ExecContext(ctx, s.text, s.args...))
 	if err != nil {
-		return db.distrust(t, err)
+		return db.distrust(t, t.withoutSecrets(err))
 	}
 	if written != int64(len(rows)) { // a trigger or a row security policy has swallowed some
 		return fmt.Errorf("a statement that was to save %d rows of %s wrote %d", len(rows), t.Name, written)

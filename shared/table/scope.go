@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 )
 
 // lookup is one way to ask a table for rows: by a key, by a subject, or by the value of a unique column.
@@ -39,7 +40,8 @@ func NewLock[V any, S any, I any, K comparable](keys func(*S, I) []K) (Lock, err
 		return t.appendOnly() || t.layout.rowType != rowType
 	})
 	if len(matches) != 1 {
-		return Lock{}, fmt.Errorf("its Locks[%s] needs one table with rows of that type, and %s has %d",
+		return Lock{}, fmt.Errorf("its Locks[%s] needs one table with rows of that type, and %s has %d; "+
+			"give each table's rows a type of their own, as in: type Price int64",
 			rowType, d, len(matches))
 	}
 	t := matches[0]
@@ -89,8 +91,12 @@ var errKeysMoved = errors.New("the rows that a rule needs changed after they wer
 // enter gives the first n tables the scope of an access, and closes the others. Each table's keys may thus follow
 // from the rows of the tables before it, which keeps the locks in one sequence.
 func (s *State) enter(access Access, n int) {
+	if s.declaration.clock >= 0 { // the time is not known until the rows are locked, so no key can follow from it
+		defer s.SetClock(s.fields().Field(s.declaration.clock).Interface().(time.Time))
+		s.SetClock(time.Time{})
+	}
 	for _, c := range s.tables {
-		c.scope = &scope{cannotWrite: "where rows may only be read"}
+		c.scope = &scope{declared: map[lookup]bool{}, cannotWrite: "where rows may only be read"}
 	}
 	for _, c := range s.tables[:n] {
 		declared := map[lookup]bool{}
@@ -144,12 +150,23 @@ func (t *Table) covers(lookups map[lookup]bool, key string) bool {
 
 // checkInScope fails a rule rather than call a row missing that nobody has looked for.
 func (c *contents) checkInScope(key string) {
-	if c.scope != nil && !c.table.covers(c.scope.declared, key) {
+	if reachable := c.reachable(); reachable != nil && !c.table.covers(reachable, key) {
 		panic(c.undeclared(fmt.Sprintf("the key %q", strings.ReplaceAll(key, keySeparator, ", "))))
 	}
 }
 
+// reachable is what a rule has declared or, outside one, what was read. It is nil if the table is whole.
+func (c *contents) reachable() map[lookup]bool {
+	if c.scope != nil {
+		return c.scope.declared
+	}
+	return c.loaded
+}
+
 func (c *contents) undeclared(what string) stop {
+	if c.scope == nil {
+		return mistake("used %s of %s, but Read gives only the rows of its subjects", what, c.name())
+	}
 	return mistake("used %s of %s without declaring it; add it to the rule's Locks[%s]",
 		what, c.name(), cmp.Or(c.layout.rowType.Name(), c.layout.rowType.String()))
 }
@@ -161,7 +178,7 @@ func (c *contents) findUnique(value reflect.Value) (key string, exists bool) {
 		panic(mistake("called GetBy with a %s, but %s has no unique column of that type", value.Type(), c.name()))
 	}
 	by, isValue := c.layout.uniqueLookup(column, value)
-	if isValue && c.scope != nil && !c.scope.declared[by] {
+	if reachable := c.reachable(); isValue && reachable != nil && !reachable[by] {
 		panic(c.undeclared("a value of the column " + c.columnName(column)))
 	}
 	key, exists = c.keyByUnique[by]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -15,16 +16,16 @@ func (d *Declaration) Read(ctx context.Context, db postgres.Querier, subjects ..
 	defer catch(&err)
 	s := d.New()
 	for _, c := range s.tables {
-		var lookups []lookup
+		c.loaded, c.edited = map[lookup]bool{}, map[string]original{}
 		for _, subject := range subjects {
 			if by, has := c.table.subjectLookup(subject); has {
-				lookups = append(lookups, by)
+				c.loaded[by] = true
 			}
 		}
-		if lookups == nil {
+		if len(c.loaded) == 0 {
 			continue
 		}
-		found, err := c.table.query(ctx, db, c.table.find(nil, lookups, false))
+		found, err := c.table.query(ctx, db, c.table.find(nil, slices.Collect(maps.Keys(c.loaded)), false))
 		if err != nil {
 			return nil, err
 		}

@@ -54,6 +54,9 @@ func (s *State) Change(access Access, rule func()) (changed bool, err error) {
 		}
 	}
 	rule()
+	for _, c := range s.tables {
+		c.endRule()
+	}
 	return slices.ContainsFunc(s.tables, func(c *contents) bool { return c.edits > 0 }), nil
 }
 

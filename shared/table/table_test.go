@@ -67,6 +67,9 @@ func TestMistakesInTagsAreNamed(t *testing.T) {
 		Cents int64 `db:"cents"`
 		Note  string
 	}
+	type cards struct {
+		All []card `db:"cards"`
+	}
 	type misspelt struct {
 		Cents int64 `db:"cents,nul"`
 	}
@@ -83,6 +86,9 @@ func TestMistakesInTagsAreNamed(t *testing.T) {
 		}{},
 		`"nul" is not an option`: &struct {
 			A service.Rows[string, misspelt] `table:"a" key:"k"`
+		}{},
+		`so the whole column must be tagged secret`: &struct {
+			A service.Rows[string, cards] `table:"a" key:"k"`
 		}{},
 		`the key float64 must be`: &struct {
 			A service.Rows[float64, prize] `table:"a" key:"k"`
@@ -159,7 +165,7 @@ func TestAChangeKeepsWhatTheStructOmits(t *testing.T) {
 	require.True(t, testbed.Value[bool](t, db, `SELECT text = 'b' AND omitted = 'kept' AND settings ? 'newer' AND
 		due BETWEEN updated_at AND now() FROM notes`))
 
-	require.ErrorContains(t, run(db, editNote(func(_ *notes, n *note) { n.Text = "too long" })), "too long")
+	require.ErrorContains(t, run(db, editNote(func(_ *notes, n *note) { n.Text = "too long" })), "truncation")
 
 	deleting := asRule(func(tables *notes) { tables.Notes.Delete(1) }).Work(about("1"))
 	require.NoError(t, run(db, deleting, editNote(func(*notes, *note) {})))
@@ -221,4 +227,56 @@ func TestScanMergesSubjectsAcrossPagesAndDatabases(t *testing.T) {
 	}
 	require.NoError(t, table.Scan(t.Context(), []*table.Snapshot{first, second}, nil, count))
 	require.Equal(t, map[int]int{4: 900, 1: 600}, subjectsByRows)
+}
+
+func TestReadRefusesWhatItHasNotRead(t *testing.T) {
+	read, err := service.Store{Querier: database(t, clubSQL)}.Read[club](t.Context(), "ada")
+	require.NoError(t, err)
+	_, exists := read.Members.Get("ada")
+	require.False(t, exists)
+	require.PanicsWithError(t, `used the key "0" of prizes, but Read gives only the rows of its subjects`,
+		func() { read.Prizes.Get(0) })
+	require.Panics(t, func() { read.Members.Get("bob") })
+	require.Panics(t, func() { read.Members.GetBy(nickname("b")) })
+}
+
+func TestAUniqueValueMovesBetweenRows(t *testing.T) {
+	db := database(t, clubSQL+`; INSERT INTO members (name, nickname, points, active, pause, tags)
+		SELECT n, nullif(n, 1), 0, true, '0', '{}' FROM generate_series(1, 3) n`)
+	shift := asRule(func(c *club) {
+		c.Members.Put("3", member{})
+		c.Members.Put("2", member{Nickname: "3"})
+		c.Members.Put("1", member{Nickname: "2"})
+	}).Locks[member](func(*club, about) []string { return []string{"2", "3"} })
+	require.NoError(t, run(db, shift.Work(about("1"))))
+	require.Equal(t, "2,3", testbed.Value[string](t, db, `SELECT string_agg(nickname, ',' ORDER BY name) FROM members`))
+}
+
+func TestAKeyCannotFollowFromTheClock(t *testing.T) {
+	today := func(n *notes) int { return n.Now.Year() }
+	rule := asRule(func(n *notes) { n.Notes.Delete(today(n)) }).
+		Locks[note](func(n *notes, _ about) []int { return []int{today(n)} })
+	_, _, inMemory := rule.Try(&notes{Now: time.Now()}, "1")
+	require.ErrorContains(t, inMemory, "without declaring it")
+	require.ErrorContains(t, run(database(t, notesSQL), rule.Work(about("1"))), "without declaring it")
+}
+
+func TestWhatWouldBeStoredOrReadWronglyIsRefused(t *testing.T) {
+	db := database(t, notesSQL+`; ALTER TABLE notes ALTER due TYPE date, ALTER token TYPE uuid USING gen_random_uuid()`)
+	local := time.Date(2027, 1, 5, 0, 0, 0, 0, time.FixedZone("", 3600))
+	require.ErrorContains(t, run(db, editNote(func(_ *notes, n *note) { n.Due = local })), "must be midnight in UTC")
+	require.EqualError(t, run(db, editNote(func(_ *notes, n *note) { n.Token = "hush" })),
+		"a value does not fit its column in notes: invalid_text_representation")
+
+	db = database(t, clubSQL+`; ALTER TABLE prizes DROP CONSTRAINT prizes_pkey; INSERT INTO prizes VALUES (0, 99)`)
+	require.ErrorContains(t, run(db, visiting.Work(visit{})), `prizes has several rows with the same "id"`)
+}
+
+func TestTheZeroTimeSurvivesTheServersTimeZone(t *testing.T) {
+	tx := waiting(t, database(t, notesSQL+`; UPDATE notes SET due = '0001-01-01Z'`))
+	testbed.Exec(t, tx, `SET LOCAL timezone = 'America/New_York'`)
+	read, err := service.Store{Querier: tx}.Read[notes](t.Context(), "1")
+	require.NoError(t, err)
+	n, _ := read.Notes.Get(1)
+	require.Zero(t, n.Due)
 }

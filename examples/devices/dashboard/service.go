@@ -37,7 +37,7 @@ func Service() service.Service {
 	}
 }
 
-// show keeps the highest version. The inbox drops copies of an event; this WHERE drops older ones.
+// show keeps the highest version. The inbox drops duplicates of an event; this WHERE drops older ones.
 func show(ctx context.Context, tx *service.Tx, e contract.ConfigUpdated) error {
 	_, err := tx.ExecContext(ctx, `
 		INSERT INTO tiles VALUES ($1, $2, $3)

@@ -54,7 +54,7 @@ func (s *streams) Publisher() message.Publisher   { return outbox.Patient{Publis
 func (s *streams) Close() error                   { return s.publisher.Close() }
 func (s *streams) Connected() bool                { return s.client.Ping(context.Background()).Err() == nil }
 
-// Publish does an exchange's work. If it fails halfway, the retry sends some a copy, which their inbox drops.
+// Publish does an exchange's work. If it fails halfway, the retry sends some a duplicate, which their inbox drops.
 func (s *streams) Publish(topic string, messages ...*message.Message) error {
 	for _, svc := range s.topology.Subscribers(topic) {
 		if err := s.publisher.Publish(s.topology.Queue(svc.Name), messages...); err != nil {

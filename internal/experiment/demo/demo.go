@@ -65,7 +65,7 @@ func (t tour) chapters() [Stories]chapter {
 		outage.Title = "A service is down, and the order still ships"
 	}
 	twice.Title = "An event arrives twice, and is charged once"
-	twice.Explanation = "Delivery is at least once. The inbox row, committed with the first effect, drops the copy."
+	twice.Explanation = "Delivery is at least once. The inbox row, saved with the first effect, drops the duplicate."
 	own := t.system.Saga.Stories
 	return [Stories]chapter{
 		{own[0], t.plainly}, {own[1], t.plainly}, {own[2], t.plainly},

@@ -46,7 +46,7 @@ func (m *Machine) Search(ctx context.Context) (int, *Violation, error) {
 		}
 	}
 	if stuck := s.firstStuck(); stuck >= 0 {
-		const detail = "from here the order cannot end, unless a copy or its deadline happens to help"
+		const detail = "from here the order cannot end, unless a duplicate or its deadline happens to help"
 		return len(s.worlds), m.violation(Finding{saga.Stuck, detail}, s.pathTo(stuck, true)), nil
 	}
 	return len(s.worlds), nil, nil

@@ -105,7 +105,7 @@ func New(setup Setup) *Machine {
 		state := m.Saga.Tables(m.Style, part).New()
 		state.SetClock(saga.Now)
 		if shop, sells := state.Value.(*orders.Shop); sells {
-			shop.Prices.Put(sku, m.Scenario.PriceCents)
+			shop.Prices.Put(sku, orders.Price(m.Scenario.PriceCents))
 		}
 		if part == m.Saga.Stockroom {
 			model.Shelves(state).Put(sku, fulfillment.Shelf{Available: m.Scenario.Stock})

@@ -58,6 +58,12 @@ func Await(ctx context.Context, systems []*client.System, patience time.Duration
 }
 
 func (r *Report) audit(ctx context.Context, system *client.System, expect Expectation) error {
+	// A trace reads these, to find stuck orders, and would take a missing one for a service that has not started yet.
+	for _, name := range system.Services() {
+		if _, err := system.DB(name).ExecContext(ctx, `SELECT FROM inbox, journal LIMIT 0`); err != nil {
+			return fmt.Errorf("reading %s: %w", name, err)
+		}
+	}
 	awaitShelves := reconnect.Ask(ctx, func(ctx context.Context) ([]saga.Shelf, error) {
 		return system.Saga.Shelves(ctx, system.DB)
 	})

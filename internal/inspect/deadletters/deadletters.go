@@ -1,4 +1,4 @@
-// Package deadletters lists and mends the dead letters of all services.
+// Package deadletters lists, replays and discards the dead letters of all services.
 package deadletters
 
 import (

@@ -57,7 +57,7 @@ type Service struct {
 	Queued   int64 `json:"queued"`
 	InFlight int64 `json:"in_flight"`
 
-	// Trouble is what the service says that an operator must mend.
+	// Trouble is what the service says that an operator must fix.
 	Trouble string `json:"trouble,omitempty"`
 	// FailedJobs lists the jobs whose last run failed on some replica.
 	FailedJobs []runner.FailedJob `json:"failed_jobs,omitempty"`

@@ -62,7 +62,7 @@ func (s *System) Notes() (notes []string) {
 		}
 		if svc.DeadLetters > 0 {
 			notes = append(notes, fmt.Sprintf("%s has %s. An operator must act: "+
-				"see `orderflow dlq list`, mend the cause, then `orderflow dlq replay`.",
+				"see `orderflow dlq list`, fix the cause, then `orderflow dlq replay`.",
 				name, term.Count(svc.DeadLetters, "dead letter")))
 		}
 	}

@@ -59,7 +59,7 @@ func (w *waits) failing(event *Event, service string, p Progress) {
 	switch p.State {
 	case Dead:
 		w.say(true,
-			"%s is a dead letter at %s (%s). An operator must mend the cause, then run `orderflow dlq replay %s`.",
+			"%s is a dead letter at %s (%s). An operator must fix the cause, then run `orderflow dlq replay %s`.",
 			event.Type, service, p.LastError, p.DeadLetter)
 	case Retrying:
 		w.say(true, "%s waits for a retry at %s (%s).", event.Type, service, p.LastError)
