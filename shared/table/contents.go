@@ -27,7 +27,7 @@ type contents struct {
 	edits    int
 	deleting []string
 	// scope is nil outside a rule.
-	scope *scope
+	scope, spareScope *scope
 }
 
 type original struct {
@@ -160,7 +160,7 @@ func (c *contents) set(key string, to row) {
 		return
 	}
 	if c.rows == nil {
-		c.rows, c.keyByUnique = map[string]row{}, map[lookup]string{}
+		c.rows, c.keyByUnique = make(map[string]row, len(c.loaded)), map[lookup]string{}
 	}
 	c.rows[key] = to
 	for _, by := range c.layout.uniqueValues(to) {

@@ -32,7 +32,7 @@ func (db *Database) load(
 	defer catch(&err)
 	defer s.leave()
 	for i, c := range s.tables {
-		c.loaded, c.edited = map[lookup]bool{}, map[string]original{}
+		c.loaded, c.edited = make(map[lookup]bool, len(all)), make(map[string]original, len(all))
 		for _, access := range all {
 			s.enter(access, i+1)
 			maps.Copy(c.loaded, c.scope.declared)

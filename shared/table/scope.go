@@ -96,22 +96,31 @@ func (s *State) enter(access Access, n int) {
 		s.SetClock(time.Time{})
 	}
 	for _, c := range s.tables {
-		c.scope = &scope{declared: map[lookup]bool{}, cannotWrite: "where rows may only be read"}
+		c.enterScope()
 	}
 	for _, c := range s.tables[:n] {
-		declared := map[lookup]bool{}
-		if by, has := c.table.subjectLookup(access.Input.Subject()); has && !c.table.appendOnly() {
-			declared[by] = true
-		}
+		var declared []lookup // they join the scope together, so no key can follow from its own table
 		for _, lock := range access.Locks {
 			if lock.Table == c.table {
-				for _, by := range lock.lookups(s.Value, access.Input) {
-					declared[by] = true
-				}
+				declared = append(declared, lock.lookups(s.Value, access.Input)...)
 			}
 		}
-		c.scope.declared = declared
+		for _, by := range declared {
+			c.scope.declared[by] = true
+		}
+		if by, has := c.table.subjectLookup(access.Input.Subject()); has && !c.table.appendOnly() {
+			c.scope.declared[by] = true
+		}
 	}
+}
+
+// enterScope begins with no rows and no right to write. A batch enters one for each rule, so the last one is reused.
+func (c *contents) enterScope() {
+	if c.spareScope == nil {
+		c.spareScope = &scope{declared: map[lookup]bool{}}
+	}
+	c.scope, c.spareScope.cannotWrite = c.spareScope, "where rows may only be read"
+	clear(c.scope.declared)
 }
 
 func (s *State) leave() {
@@ -126,7 +135,11 @@ func (t *Table) subjectLookup(subject string) (_ lookup, has bool) {
 		return lookup{}, false
 	}
 	c, asText := t.column(t.subject), cell{String: subject, Valid: true}
-	if c.decode(asText, reflect.New(c.goType).Elem()) != nil || c.canonical(asText) != asText {
+	if c.codec == stringCodec {
+		if _, err := storable(subject); err != nil {
+			return lookup{}, false
+		}
+	} else if c.decode(asText, reflect.New(c.goType).Elem()) != nil || c.canonical(asText) != asText {
 		return lookup{}, false
 	}
 	if len(t.keys) == 1 {
@@ -145,7 +158,7 @@ func (t *Table) column(i int) column {
 
 // covers says whether a set of lookups finds a key, whatever its row holds.
 func (t *Table) covers(lookups map[lookup]bool, key string) bool {
-	return lookups[lookup{byKey, key}] || (t.subject >= 0 && lookups[lookup{bySubject, splitKey(key)[t.subject]}])
+	return lookups[lookup{byKey, key}] || (t.hasRowsPerSubject() && lookups[lookup{bySubject, splitKey(key)[t.subject]}])
 }
 
 // checkInScope fails a rule rather than call a row missing that nobody has looked for.

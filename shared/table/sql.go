@@ -60,13 +60,22 @@ func (c column) literal(value cell) cell {
 	return value
 }
 
+var escapeElement = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
 // array adds a parameter that holds one cell of each row, and returns its placeholder.
 func (s *statement) array(c column, rows []row, at int) string {
-	values := make([]cell, len(rows))
+	literal := []byte{'{'} // as pq.GenericArray writes it, which is several times slower
 	for i, each := range rows {
-		values[i] = c.literal(each[at])
+		if i > 0 {
+			literal = append(literal, ',')
+		}
+		if value := c.literal(each[at]); value.Valid {
+			literal = append(append(append(literal, '"'), escapeElement.Replace(value.String)...), '"')
+		} else {
+			literal = append(literal, "NULL"...)
+		}
 	}
-	s.args = append(s.args, pq.GenericArray{A: values})
+	s.args = append(s.args, string(append(literal, '}')))
 	return "$" + strconv.Itoa(len(s.args))
 }
 

@@ -96,7 +96,11 @@ func catch(err *error) {
 func (s *State) shallowCopy() *State {
 	copied := reflect.New(s.declaration.goType)
 	copied.Elem().Set(s.fields())
-	return s.declaration.Of(copied.Interface())
+	view := s.declaration.Of(copied.Interface())
+	for _, c := range view.tables {
+		c.spareScope = nil
+	}
+	return view
 }
 
 // Clone returns a State with the same rows, which can be changed apart from this one.
