@@ -86,6 +86,7 @@ func encode(envelope events.Envelope[events.Event]) ([]byte, error) {
 func Forward(ctx context.Context, rows message.Subscriber, to message.Publisher, logger watermill.LoggerAdapter) error {
 	f, err := forwarder.NewForwarder(rows, to, logger, forwarder.Config{
 		ForwarderTopic: forwarderTopic,
+		Marshaler:      envelopes{},
 		Middlewares:    []message.HandlerMiddleware{reportToRow},
 	})
 	if err != nil {

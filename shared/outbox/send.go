@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"errors"
 
 	"github.com/ThreeDotsLabs/watermill/components/forwarder"
@@ -70,7 +71,8 @@ type rowKey struct{}
 // handOver gives all rows to the forwarder at once, so that their confirms overlap, and waits for them.
 func (o *Outbox) handOver(rows []Row, out chan<- *message.Message) {
 	toForwarder := &handing{out: out}
-	enveloping := forwarder.NewPublisher(toForwarder, forwarder.PublisherConfig{ForwarderTopic: forwarderTopic})
+	enveloping := forwarder.NewPublisher(toForwarder,
+		forwarder.PublisherConfig{ForwarderTopic: forwarderTopic, Marshaler: envelopes{}})
 	for i := range rows {
 		row := &rows[i]
 		row.err = errors.New("the publisher gave no answer") // stands if it panics
@@ -89,6 +91,12 @@ func (o *Outbox) handOver(rows []Row, out chan<- *message.Message) {
 		reconnect.Acked(msg)
 	}
 }
+
+// envelopes is the forwarder's default Marshaler on encoding/json/v2, which reads each message once and not twice.
+type envelopes struct{}
+
+func (envelopes) Marshal(envelope any) ([]byte, error)      { return json.Marshal(envelope) }
+func (envelopes) Unmarshal(text []byte, envelope any) error { return json.Unmarshal(text, envelope) }
 
 // handing is a publisher whose destination is the forwarder's input.
 type handing struct {

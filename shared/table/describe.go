@@ -32,8 +32,9 @@ func (s *State) Describe(subject string) string {
 }
 
 // withKey returns a cell for each of a table's columns.
-func withKey(key string, values row) (whole row) {
-	for _, part := range splitKey(key) {
+func withKey(key string, values row) row {
+	whole := make(row, 0, len(values)+2)
+	for part := range strings.SplitSeq(key, keySeparator) {
 		whole = append(whole, cell{String: part, Valid: true})
 	}
 	return append(whole, values...)

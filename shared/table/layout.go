@@ -200,6 +200,9 @@ const keySeparator = "\x00"
 func splitKey(key string) []string { return strings.Split(key, keySeparator) }
 
 func joinKey(cells row) string {
+	if len(cells) == 1 {
+		return cells[0].String
+	}
 	parts := make([]string, len(cells))
 	for i, part := range cells {
 		parts[i] = part.String

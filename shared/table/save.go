@@ -76,6 +76,9 @@ func (c *contents) changes() changes {
 // another takes it. Rows that swap values stay together, which only a DEFERRABLE constraint allows.
 func (c *contents) inStages(rows []row) (stages [][]row) {
 	keys := len(c.table.keys)
+	if !slices.ContainsFunc(c.table.values, func(c column) bool { return c.unique }) {
+		return [][]row{rows}
+	}
 	for len(rows) > 0 {
 		givenUp := map[lookup]bool{}
 		for _, whole := range rows {

@@ -91,7 +91,8 @@ var errKeysMoved = errors.New("the rows that a rule needs changed after they wer
 // enter gives the first n tables the scope of an access, and closes the others. Each table's keys may thus follow
 // from the rows of the tables before it, which keeps the locks in one sequence.
 func (s *State) enter(access Access, n int) {
-	if s.declaration.clock >= 0 { // the time is not known until the rows are locked, so no key can follow from it
+	// The time is not known until the rows are locked, so no key can follow from it.
+	if s.declaration.clock >= 0 && len(access.Locks) > 0 {
 		defer s.SetClock(s.fields().Field(s.declaration.clock).Interface().(time.Time))
 		s.SetClock(time.Time{})
 	}

@@ -64,7 +64,11 @@ var escapeElement = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // array adds a parameter that holds one cell of each row, and returns its placeholder.
 func (s *statement) array(c column, rows []row, at int) string {
-	literal := []byte{'{'} // as pq.GenericArray writes it, which is several times slower
+	size := len("{}")
+	for _, each := range rows {
+		size += len(each[at].String) + len(`"",`)
+	}
+	literal := append(make([]byte, 0, size), '{') // as pq.GenericArray writes it, but without its reflection
 	for i, each := range rows {
 		if i > 0 {
 			literal = append(literal, ',')
