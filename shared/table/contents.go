@@ -26,7 +26,7 @@ type contents struct {
 	// edits counts the present rule's, and deleting lists the keys that it has deleted.
 	edits    int
 	deleting []string
-	// scope is nil outside a rule.
+	// scope is nil outside a rule. spareScope keeps its memory for the next one.
 	scope, spareScope *scope
 }
 
@@ -139,8 +139,8 @@ func (c *contents) noteEdit(key string) {
 	}
 }
 
-// endRule makes final the deletes that the rule has not taken back with a Put. Those are saved as updates, since a
-// replica that waits for a row's lock would not find the row that replaced it.
+// endRule makes the rule's deletes final. A row that the same rule has put again is saved as an update instead, because
+// a replica that waits for the old row's lock would not find a new row.
 func (c *contents) endRule() {
 	for _, key := range c.deleting {
 		if c.loaded != nil && c.rows[key] == nil {

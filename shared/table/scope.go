@@ -159,7 +159,8 @@ func (t *Table) column(i int) column {
 
 // covers says whether a set of lookups finds a key, whatever its row holds.
 func (t *Table) covers(lookups map[lookup]bool, key string) bool {
-	return lookups[lookup{byKey, key}] || (t.hasRowsPerSubject() && lookups[lookup{bySubject, splitKey(key)[t.subject]}])
+	return lookups[lookup{byKey, key}] ||
+		(t.hasRowsPerSubject() && lookups[lookup{bySubject, splitKey(key)[t.subject]}])
 }
 
 // checkInScope fails a rule rather than call a row missing that nobody has looked for.
