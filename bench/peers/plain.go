@@ -38,6 +38,8 @@ func plainly(svc service.Service) service.Service {
 	plain.Handlers, plain.Watch = nil, nil
 	for _, h := range svc.Handlers {
 		switch h.Consumes.(type) { // an order that ships meets no others
+		case events.CancelRequested: // fulfillment would otherwise declare the table stock, with no rule for it
+			continue
 		case events.OrderCreated:
 			h = plainHandler[events.OrderCreated](h)
 		case events.PaymentConfirmed:

@@ -94,9 +94,9 @@ func guess(ctx context.Context, db service.Querier, state *table.State, input se
 		if p, places := input.(orders.Placement); places {
 			return readPrices(ctx, db, state, p.Items)
 		}
-		var record orders.Record
+		record := orders.Record{ID: events.OrderID(input.Subject())}
 		record.Status, record.Steps.Payment = orders.Pending, events.StepPending
-		state.Orders.Put(events.OrderID(input.Subject()), record)
+		state.Orders.Put(record.ID, record)
 	case *fulfillment.Warehouse:
 		if paid, ships := input.(events.PaymentConfirmed); ships {
 			fulfillment.Restock(&state.Shelves, paid.Items, 1)
