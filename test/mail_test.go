@@ -121,7 +121,7 @@ func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
 	s.passesAudit()
 
 	// An e-mail whose dead letter is discarded has still not been sent.
-	mail.toRecipient.Store("550 no")
+	mail.toRecipient.Store("550 no such user")
 	unsent := s.place("tok_declined", "book")
 	testbed.Until(t, db, `SELECT count(dead_at) = 1 FROM outbox`)
 	succeeds(t, s.on("dlq", "discard", "--force", reported[[]deadletters.Letter](t, s.on("dlq", "list")...)[0].ID)...)
