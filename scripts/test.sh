@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the servers that are missing, and runs the tests under the race detector.
-# --all adds those that need a browser, Node.js or further servers. Other flags go to `go test`.
+# --all adds those that need a browser, Node.js or further servers, and the slowest. Other flags go to `go test`.
 set -eu
 cd "$(dirname "$0")/.."
 . scripts/build.sh

@@ -49,6 +49,12 @@ func TestTemporal(t *testing.T) {
 	t.Run("compose", func(t *testing.T) { runCompose(t, "temporal.env", servers.Loopback(port)) })
 }
 
+func TestScenariosElsewhere(t *testing.T) {
+	t.Parallel()
+	t.Run("cdc", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{Relay: "cdc"}) })
+	t.Run("no broker", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{Transport: "postgres"}) })
+}
+
 func TestChaosElsewhere(t *testing.T) {
 	t.Parallel()
 	for _, flag := range []string{"--style=orchestration", "--relay=cdc", "--transport=postgres", "--saga=long"} {

@@ -207,6 +207,4 @@ func TestScenarios(t *testing.T) {
 	t.Parallel()
 	t.Run("choreography", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{}) })
 	t.Run("orchestration", func(t *testing.T) { runScenarios(t, saga.Orchestration, serve.Wiring{}) })
-	t.Run("cdc", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{Relay: "cdc"}) })
-	t.Run("no broker", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{Transport: "postgres"}) })
 }
