@@ -1,7 +1,7 @@
 # docker compose up --build, then open http://127.0.0.1:8080 (any user name, password "local-token").
 # The passwords here are for this machine only: every port is published on 127.0.0.1.
 # Other styles and the dashboards: docker compose --env-file deploy/compose/NAME.env up --build
-# Generated from the services' declarations and internal/stack/compose/compose.yaml.tmpl.
+# Generated from the services' declarations and internal/shop/compose/compose.yaml.tmpl.
 name: orderflow
 
 x-environment: &environment

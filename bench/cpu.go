@@ -1,6 +1,7 @@
 package main
 
 import (
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
 )
@@ -21,7 +22,7 @@ func cpuOf(parts []*stack.Part) (t cpuTime) {
 			t.Postgres += spent
 		case manifest.Broker, "epmd":
 			t.RabbitMQ += spent
-		case manifest.Gateway:
+		case saga.Gateway:
 			t.Gateway += spent
 		default:
 			t.Services += spent

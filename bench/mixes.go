@@ -7,6 +7,7 @@ import (
 
 	"orderflow/internal/experiment/load"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/shop"
 	"orderflow/internal/stack"
 )
 
@@ -14,8 +15,8 @@ type mixesCommand struct{ Common }
 
 // Run measures loads that nothing was tuned to, one after another on one stack.
 func (c mixesCommand) Run(ctx context.Context) error {
-	options := stack.Options{Executable: c.Orderflow, Console: true, Replicas: 2}
-	return stack.With(ctx, options, func(local *stack.Stack, reach *client.Stack) error {
+	options := shop.Options{Executable: c.Orderflow, Console: true, Replicas: 2}
+	return stack.With(ctx, options.Stack(), func(local *stack.Stack, reach *client.Stack) error {
 		s := &scaling{local: local, system: reach.Systems[0]}
 		if err := stockCatalogue(ctx, s.system); err != nil {
 			return err
@@ -41,17 +42,17 @@ func (c mixesCommand) Run(ctx context.Context) error {
 }
 
 func (s *scaling) mix(ctx context.Context, name string, orders int, w workload) error {
-	saturated, err := load.Run(ctx, s.system, load.Plan{Orders: orders, Request: w})
+	saturated, err := load.Run(ctx, s.system, load.Plan{Runs: orders, Scenario: shop.Placing(w)})
 	if err != nil {
 		return err
 	}
 	awaitIdle(ctx, s.system, 100*time.Millisecond)
-	paced, err := load.Run(ctx, s.system, load.Plan{Orders: orders / 50, Rate: pacedRate, Request: w})
+	paced, err := load.Run(ctx, s.system, load.Plan{Runs: orders / 50, Rate: pacedRate, Scenario: shop.Placing(w)})
 	if err != nil {
 		return err
 	}
-	s.stored += saturated.Orders + paced.Orders
-	s.record(saturated.OrdersPerSecond, "%s: orders a second", name)
+	s.stored += saturated.Subjects + paced.Subjects
+	s.record(saturated.PerSecond, "%s: orders a second", name)
 	s.record(paced.P50, "%s: p50 at %d a second, ms", name, pacedRate)
 	s.record(s.largestService(), "%s: largest service, MB resident", name)
 	return s.timeInterfaces(ctx)

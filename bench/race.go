@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"orderflow/internal/experiment/machine"
+	"orderflow/internal/serve"
+	"orderflow/internal/shop"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack"
-	"orderflow/internal/stack/serve"
 )
 
 // contender is orderflow with some settings, or a peer at some concurrency.
@@ -18,6 +20,7 @@ type contender struct {
 	name        string
 	concurrency int
 	settings    serve.Settings
+	workload    saga.Workload
 	// slow gets a fifth of the orders, or it would take most of the run.
 	slow bool
 }
@@ -37,9 +40,7 @@ var contenders = []contender{
 var variants = []contender{
 	{name: "orderflow-batches-of-one", settings: serve.Settings{BatchSize: 1}},
 	{name: "orderflow-plain", concurrency: 1},
-	{name: "orderflow-slow-gateway", settings: serve.Settings{
-		Workload: serve.Workload{GatewayDelay: 200 * time.Millisecond},
-	}},
+	{name: "orderflow-slow-gateway", workload: saga.Workload{GatewayDelay: 200 * time.Millisecond}},
 	{name: "orderflow-cdc", settings: serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}}},
 	{name: "orderflow-postgres", settings: serve.Settings{Wiring: serve.Wiring{Transport: "postgres"}}},
 }
@@ -79,11 +80,11 @@ func (c raceCommand) Run(ctx context.Context) error {
 	}
 
 	// One PostgreSQL and one RabbitMQ for all. Each run has fresh databases and queues in them.
-	servers, err := stack.Start(ctx, stack.Options{
+	servers, err := stack.Start(ctx, shop.Options{
 		Executable:       c.Orderflow,
 		Stopped:          allParts,
 		PostgresSettings: []string{"max_connections=600"},
-	})
+	}.Stack())
 	if err != nil {
 		return err
 	}

@@ -12,9 +12,11 @@ import (
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
-	"orderflow/internal/saga"
+	"orderflow/internal/shop"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/supervise"
+	"orderflow/kit"
 	"orderflow/shared/reconnect"
 )
 
@@ -24,7 +26,7 @@ const (
 )
 
 var (
-	allParts    = saga.Short.Parts(saga.Choreography)
+	allParts    = saga.Short.Declared(kit.Choreography).Names()
 	allServices = allParts[:len(allParts)-1]
 )
 
@@ -36,8 +38,9 @@ type run struct {
 }
 
 func (c contender) run(ctx context.Context, servers *stack.Stack, namespace string, orders, paced int) (run, error) {
-	options := stack.Options{Executable: servers.Executable, PostgresURL: servers.PostgresURL, Settings: c.settings}
+	options := shop.Options{Executable: servers.Executable, PostgresURL: servers.PostgresURL, Settings: c.settings}
 	options.Settings.Namespace, options.Settings.AMQPURL = namespace, servers.Settings.AMQPURL
+	options.Workload = c.workload
 	if c.isPeer() {
 		options.Stopped = allServices
 	}
@@ -45,7 +48,7 @@ func (c contender) run(ctx context.Context, servers *stack.Stack, namespace stri
 		options.PostgresURL = "" // its wal_level would cost the others
 	}
 	var r run
-	err := stack.With(ctx, options, func(local *stack.Stack, reach *client.Stack) (err error) {
+	err := stack.With(ctx, options.Stack(), func(local *stack.Stack, reach *client.Stack) (err error) {
 		system := reach.Systems[0]
 		parts := slices.Concat(servers.Parts("", ""), local.Parts("", ""))
 		if c.isPeer() {
@@ -65,7 +68,7 @@ func (c contender) run(ctx context.Context, servers *stack.Stack, namespace stri
 		if _, err := c.saturate(ctx, system, warmUp, fromCatalogue); err != nil {
 			return err
 		}
-		r.paced, err = load.Run(ctx, system, load.Plan{Orders: paced, Rate: pacedRate, Request: fromCatalogue})
+		r.paced, err = load.Run(ctx, system, load.Plan{Runs: paced, Rate: pacedRate, Scenario: shop.Placing(fromCatalogue)})
 		if err != nil {
 			return err
 		}
@@ -100,7 +103,7 @@ func (c contender) startPeer(
 func (c contender) saturate(ctx context.Context, system *client.System, orders int, w workload) (float64, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
-	sent, err := load.Send(ctx, system, load.Plan{Orders: orders, Request: w})
+	sent, err := load.Send(ctx, system, load.Plan{Runs: orders, Scenario: shop.Placing(w)})
 	if err != nil {
 		return 0, err
 	}

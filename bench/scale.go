@@ -9,6 +9,7 @@ import (
 	"orderflow/internal/cli/term"
 	"orderflow/internal/experiment/load"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/shop"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/manifest"
 	"orderflow/shared/reconnect"
@@ -42,9 +43,9 @@ func (c scaleCommand) Run(ctx context.Context) error {
 	if c.Quick {
 		small, medium, large = 100, 1_000, 10_000
 	}
-	options := stack.Options{Executable: c.Orderflow, Console: true}
-	options.Settings.OrderDeadline = 24 * time.Hour
-	return stack.With(ctx, options, func(local *stack.Stack, reach *client.Stack) error {
+	options := shop.Options{Executable: c.Orderflow, Console: true}
+	options.OrderDeadline = 24 * time.Hour
+	return stack.With(ctx, options.Stack(), func(local *stack.Stack, reach *client.Stack) error {
 		s := &scaling{local: local, system: reach.Systems[0]}
 		for _, step := range []func() error{
 			func() error { return s.idle(ctx) },
@@ -105,7 +106,7 @@ func (s *scaling) drain(ctx context.Context, orders int) error {
 	if err := s.local.Inject(ctx, manifest.Fault{Action: manifest.Stop, Target: manifest.Broker}); err != nil {
 		return err
 	}
-	sent, err := load.Send(ctx, s.system, load.Plan{Orders: orders})
+	sent, err := load.Send(ctx, s.system, load.Plan{Runs: orders})
 	if err != nil {
 		return err
 	}
@@ -139,12 +140,12 @@ func (s *scaling) watched(ctx context.Context, orders int) error {
 		if round%2 == 1 {
 			go fetch(watching, s.local.Manifest.ConsoleURL+"/live") //nolint:errcheck // it ends by being cancelled
 		}
-		result, err := load.Run(ctx, s.system, load.Plan{Orders: 2 * orders})
+		result, err := load.Run(ctx, s.system, load.Plan{Runs: 2 * orders})
 		leave()
 		if err != nil {
 			return err
 		}
-		rates[round%2] = append(rates[round%2], result.OrdersPerSecond)
+		rates[round%2] = append(rates[round%2], result.PerSecond)
 	}
 	s.record(load.Percentile(rates[0], 50), "orders a second, console closed")
 	s.record(load.Percentile(rates[1], 50), "orders a second, console open")

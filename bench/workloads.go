@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"orderflow/internal/gateway"
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
+	"orderflow/internal/shop/gateway"
+	"orderflow/internal/shop/saga"
 	"orderflow/services/orders"
 )
 

@@ -20,7 +20,8 @@ if ! command -v shellcheck >/dev/null; then
 	fi
 fi
 
-for module in . bench; do
+for module in . bench examples/transfer; do
+	go mod tidy -C "$module" -diff
 	go vet -C "$module" -tags all ./...
 	(cd "$module" && golangci-lint run ./...)
 done

@@ -18,7 +18,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/stack"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
@@ -37,7 +36,7 @@ type contract struct {
 }
 
 func newContract(t *testing.T) contract {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	document, err := openapi3.NewLoader().LoadFromFile(filepath.Join(testbed.Root(), "docs/contracts/openapi.yaml"))
 	require.NoError(t, err)
 	router, err := legacy.NewRouter(document)
@@ -182,7 +181,7 @@ func TestInput(t *testing.T) {
 		status, _ := c.send("orders", line, `{"name": "no price"}`, false)
 		require.Contains(t, []int{400, 422}, status, line)
 	}
-	require.Zero(t, c.passesAudit().Orders)
+	require.Zero(t, c.passesAudit().Subjects)
 
 	// With one key, only what counts as the same order is accepted.
 	wide := "\xff\xfe"
@@ -214,5 +213,5 @@ func TestInput(t *testing.T) {
 	require.Equal(t, 422, status)
 	status, _ = c.send("orders", "POST /orders", cleanOrder, false, "Idempotency-Key", `"k"`)
 	require.Equal(t, 201, status)
-	require.Equal(t, 1, c.passesAudit().Orders)
+	require.Equal(t, 1, c.passesAudit().Subjects)
 }

@@ -13,25 +13,26 @@ import (
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/deadletters"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	ours "orderflow/internal/shop"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 )
 
 func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	type damage struct {
 		part, sku, statement string
-		kind                 saga.Kind
+		kind                 kit.Kind
 	}
-	want := map[events.OrderID]saga.Kind{"": saga.WrongStock}
+	want := map[events.OrderID]kit.Kind{"": saga.WrongStock}
 	damages := map[events.OrderID]damage{}
 	for _, d := range []damage{
-		{"orders", "book", `UPDATE orders SET status = 'paid' WHERE id = $1`, saga.Stuck},
-		{"notifications", "book", `DELETE FROM emails WHERE order_id = $1`, saga.Stuck},
+		{"orders", "book", `UPDATE orders SET status = 'paid' WHERE id = $1`, kit.Stuck},
+		{"notifications", "book", `DELETE FROM emails WHERE order_id = $1`, kit.Stuck},
 		{"notifications", "book",
 			`INSERT INTO emails VALUES ($1, 'order.cancelled', 'customer@example.com', '', '')`, saga.WrongEmail},
 		{"notifications", "book",
@@ -66,9 +67,9 @@ func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
 	}
 	report, err := audit.Run(t.Context(), s.Reach.Systems, nil)
 	require.NoError(t, err)
-	got := map[events.OrderID]saga.Kind{}
+	got := map[events.OrderID]kit.Kind{}
 	for _, violation := range report.Violations {
-		got[violation.OrderID] = violation.Kind
+		got[events.OrderID(violation.OrderID)] = violation.Kind
 	}
 	require.Equal(t, want, got)
 	require.Len(t, report.Violations, len(slices.Collect(maps.Keys(want))))
@@ -77,12 +78,12 @@ func TestAuditReportsEachGuaranteeBrokenInTheData(t *testing.T) {
 
 // Restoring an older backup is deleting the rows that came after it.
 func TestRestores(t *testing.T) {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	const kept, refunded = 150, 10
 	request := func(i int) orders.Request {
 		return saga.Request("tok_ok", map[bool]string{true: "book", false: "poster"}[i < kept])
 	}
-	_, err := load.Send(t.Context(), s.System, load.Plan{Orders: kept + refunded, Request: request})
+	_, err := load.Send(t.Context(), s.System, load.Plan{Runs: kept + refunded, Scenario: ours.Placing(request)})
 	require.NoError(t, err)
 	s.passesAudit()
 
@@ -109,7 +110,7 @@ func TestRestores(t *testing.T) {
 }
 
 func TestOwnEventIsDiscardedOnlyByForce(t *testing.T) {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	s.place("tok_declined", "book")
 	s.passesAudit()
 	testbed.Exec(t, s.DB("orders"), `
@@ -118,17 +119,17 @@ func TestOwnEventIsDiscardedOnlyByForce(t *testing.T) {
 }
 
 func TestUnfinishedOrdersOfAStyleThatIsNotRunningAreNamed(t *testing.T) {
-	s := open(t, stack.Options{Stopped: []string{"billing"}})
+	s := open(t, testbed.Options{Stopped: []string{"billing"}})
 	id := s.place("tok_ok", "book")
 	s.Local.Stop()
-	options := s.Local.Options
-	options.Dir, options.Styles, options.Stopped = "", []saga.Style{saga.Orchestration}, nil
+	options := testbed.Options{Options: s.Local.Options}
+	options.Dir, options.Styles, options.Stopped = "", []kit.Style{kit.Orchestration}, nil
 	other := shop{testbed.StartAlone(t, options), t}
 	fails(t, 1, string(id), other.on("audit", "--wait", "1s")...)
 }
 
 func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	s.fault(manifest.Stop, "billing")
 	early := s.place("tok_ok", "book")
 	s.traceWhen(early, func(t *trace.Trace) bool { return t.Events[0].Outbox.State == trace.Done })
@@ -159,7 +160,7 @@ func TestWorkInFlightIsUnfinishedAndALostEventIsAViolation(t *testing.T) {
 }
 
 func TestStuckOrderIsFoundBehindManyDeadLetters(t *testing.T) {
-	s := open(t, stack.Options{Settings: quickRetries})
+	s := open(t, testbed.Options{Settings: quickRetries})
 	const parked = 200 // as many as the audit looks at in one go
 	for range parked {
 		s.place("tok_refund_fails", "poster")

@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/examples/checkout/warehouse"
-	"orderflow/internal/experiment/deploy"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/shop/deploy"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
+	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -20,15 +21,15 @@ import (
 
 func TestWarehouseAnswersInTimeOrTooLate(t *testing.T) {
 	t.Parallel()
-	for _, style := range saga.Styles[:2] {
+	for _, style := range kit.Styles[:2] {
 		t.Run(string(style), func(t *testing.T) { waitsForTheWarehouse(t, style) })
 	}
 }
 
-func waitsForTheWarehouse(t *testing.T, style saga.Style) {
-	settings := quickRetries
-	settings.Saga, settings.WarehouseTimeout = "long", 10*time.Second
-	s := open(t, stack.Options{Styles: []saga.Style{style}, Settings: settings})
+func waitsForTheWarehouse(t *testing.T, style kit.Style) {
+	s := open(t, testbed.Options{
+		Saga: saga.Long, Styles: []kit.Style{style}, Settings: quickRetries, WarehouseTimeout: 10 * time.Second,
+	})
 	waiting := func() events.OrderID {
 		request := saga.Ships.Request
 		request.ShippingAddress = warehouse.SlowLane

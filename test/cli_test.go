@@ -13,11 +13,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/experiment/demo"
 	"orderflow/internal/experiment/load"
 	"orderflow/internal/inspect/status"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/stack"
+	"orderflow/internal/shop/demo"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 )
@@ -26,7 +25,7 @@ func TestDemoTellsItsStories(t *testing.T) {
 	t.Parallel()
 	result := reported[demo.Result](t, "demo")
 	require.Len(t, result.Stories, demo.Stories)
-	require.Equal(t, []int{3, 3, 0}, []int{result.Shipped, result.Cancelled, result.Unfinished})
+	require.Equal(t, []int{3, 3, 0}, []int{result.Outcomes["shipped"], result.Outcomes["cancelled"], result.Unfinished})
 	require.Positive(t, result.Stories[4].Trace.Duplicates())
 }
 
@@ -116,7 +115,7 @@ func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
 }
 
 func TestCommandsOnARunningStack(t *testing.T) {
-	s := open(t, stack.Options{Console: true})
+	s := open(t, testbed.Options{Console: true})
 	file := filepath.Join(t.TempDir(), "order.json")
 	untidy := "\ufeff" + strings.Replace(cleanOrder, "Café", "\u202e<b>", 1) + "\r\n"
 	require.NoError(t, os.WriteFile(file, []byte(untidy), 0o600))
@@ -149,7 +148,7 @@ func TestCommandsOnARunningStack(t *testing.T) {
 		VALUES (gen_random_uuid(), '', '', '', '[]', 0, '3000-01-01', '3000-01-01')`)
 	succeeds(t, s.on("fault", "stop", "console")...)
 	fails(t, 1, "nothing to kill", s.on("fault", "kill", "console")...)
-	require.Equal(t, 50, reported[load.Result](t, s.on("load", "--orders", "50", "--rate", "100")...).Orders)
+	require.Equal(t, 50, reported[load.Result](t, s.on("load", "--orders", "50", "--rate", "100")...).Subjects)
 	fails(t, 1, "needs --admin-token", s.on("serve", "console", "--listen", "0.0.0.0:0")...)
 	fails(t, 1, "only under `orderflow lab`", s.on("lab-process", "fire-and-forget", "127.0.0.1:0", "0")...)
 }

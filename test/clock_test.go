@@ -7,21 +7,21 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/gateway"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/shop/gateway"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/services/orders"
 )
 
 func TestOneClockSetsAndChecksADeadline(t *testing.T) {
-	shipsWithASkewedClock(t, saga.Choreography, 20*time.Minute)
+	shipsWithASkewedClock(t, kit.Choreography, 20*time.Minute)
 }
 
 // shipsWithASkewedClock moves the clock of the orders database by more than an order's deadline.
-func shipsWithASkewedClock(t *testing.T, style saga.Style, skew time.Duration) {
-	s := open(t, stack.Options{Styles: []saga.Style{style}})
+func shipsWithASkewedClock(t *testing.T, style kit.Style, skew time.Duration) {
+	s := open(t, testbed.Options{Styles: []kit.Style{style}})
 	db := s.DB(saga.Front)
 	for _, clock := range []string{"now", "clock_timestamp"} {
 		testbed.Exec(t, db, fmt.Sprintf(`CREATE FUNCTION public.%s() RETURNS timestamptz LANGUAGE sql

@@ -4,6 +4,7 @@ package test
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"testing"
@@ -13,8 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/stack"
-	"orderflow/internal/stack/serve"
+	"orderflow/internal/serve"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
 	"orderflow/internal/testbed"
@@ -48,7 +48,7 @@ func TestKillingAQueuesLeaderLosesNothing(t *testing.T) {
 		processes[node.Node] = supervised(t, spec)
 		urls = append(urls, node.URL())
 	}
-	s := shop{testbed.StartAlone(t, stack.Options{
+	s := shop{testbed.StartAlone(t, testbed.Options{
 		Replicas:    2,
 		PostgresURL: testbed.Servers(t).PostgresURL,
 		Settings:    serve.Settings{AMQPURL: urls, Namespace: testbed.Name()},
@@ -60,24 +60,24 @@ func TestKillingAQueuesLeaderLosesNothing(t *testing.T) {
 	require.Len(t, regexp.MustCompile(`node\d`).FindAllString(billing[2], -1), 3, "it is replicated on every node")
 
 	const orders = 1500
-	var sent load.Sent
+	var sent *load.Sent
 	var loading errgroup.Group
 	loading.Go(func() (err error) {
-		sent, err = load.Send(t.Context(), s.System, load.Plan{Orders: orders, Rate: 100})
+		sent, err = load.Send(t.Context(), s.System, load.Plan{Runs: orders, Rate: 100})
 		return err
 	})
 	testbed.Until(t, s.DB("orders"), `SELECT count(finished_at) > 200 FROM orders`)
 	processes[billing[1]].Kill()
 	processes[billing[1]].Stop() // and it stays down
 	require.NoError(t, loading.Wait())
-	require.Equal(t, orders, s.passesAudit().Shipped)
+	require.Equal(t, orders, s.passesAudit().Outcomes["shipped"])
 
-	finished, err := sent.Finished(t.Context(), s.System)
+	finishedAt, err := s.FinishedAt(t.Context(), sent.IDs)
 	require.NoError(t, err)
-	slices.SortFunc(finished, func(a, b *time.Time) int { return a.Compare(*b) })
+	finished := slices.SortedFunc(maps.Values(finishedAt), time.Time.Compare)
 	var stall time.Duration
 	for i := range finished[1:] {
-		stall = max(stall, finished[i+1].Sub(*finished[i]))
+		stall = max(stall, finished[i+1].Sub(finished[i]))
 	}
 	t.Logf("the longest time in which no order finished: %s", stall)
 	require.Less(t, stall, 30*time.Second)

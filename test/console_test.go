@@ -11,10 +11,10 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 )
 
 const shownStep = `[data-explains]:not([hidden])`
@@ -29,10 +29,9 @@ func (v visitor) visit(path string) { v.do(chromedp.Navigate(v.shop.Local.Manife
 
 func TestConsoleInABrowser(t *testing.T) {
 	t.Parallel()
-	settings := quickRetries
 	smtp, mailpit := startMailpit(t)
-	settings.SMTPURL = "smtp://" + smtp
-	s := shop{testbed.StartAlone(t, stack.Options{Console: true, Styles: saga.Styles[:2], Settings: settings}), t}
+	options := testbed.Options{Console: true, Styles: kit.Styles[:2], Settings: quickRetries, SMTPURL: "smtp://" + smtp}
+	s := shop{testbed.StartAlone(t, options), t}
 	v := visitor{newBrowser(t), s}
 	v.playsAStoryInCausalOrder()
 	v.stepsThroughIt()
@@ -163,7 +162,7 @@ func (v visitor) outlastsPostgres() {
 	v.shop.fault(manifest.Stop, "postgres")
 	v.sees("#connection", "a database is down")
 	v.sees("#dead-count", "?")
-	v.until(`document.querySelector("#order.stale")`)
+	v.until(`document.querySelector("#subject.stale")`)
 	v.do(chromedp.Reload())
 	v.sees("#passing", "by itself")
 	v.looksRight("error")
@@ -172,8 +171,8 @@ func (v visitor) outlastsPostgres() {
 }
 
 func TestLongSagaInABrowser(t *testing.T) {
-	options := stack.Options{Console: true}
-	options.Settings.Saga = "long"
+	options := testbed.Options{Console: true}
+	options.Saga = saga.Long
 	v := visitor{shop: open(t, options),
 		browser: newBrowser(t)}
 	v.visit("/")

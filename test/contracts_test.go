@@ -11,15 +11,17 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/inspect/flow"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack/compose"
+	"orderflow/internal/shop/compose"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/shared/events"
 )
 
@@ -43,8 +45,7 @@ func isCurrent(t *testing.T, file, name, want string) {
 }
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
-	choreography, orchestration := saga.Short.Declarations(saga.Choreography), saga.Short.Declarations(
-		saga.Orchestration)
+	choreography, orchestration := saga.Short.Declared(kit.Choreography).Topology, saga.Short.Declared(kit.Orchestration).Topology
 	var diagram, catalogue, commands bytes.Buffer
 	flow.WriteMermaid(&diagram, choreography)
 	flow.WriteCatalogue(&catalogue, choreography)
@@ -61,22 +62,36 @@ func TestGeneratedComposeFilesAreCurrent(t *testing.T) {
 	}
 }
 
-// The guide's code is what follows "// guide: NAME" in each file of examples/signup.
+// The guide's code is cut from the examples. Its marker <!-- FILE NAME... --> names a file and declarations in it.
 func TestGeneratedGuideShowsCodeThatRuns(t *testing.T) {
-	sources, err := filepath.Glob(filepath.Join(testbed.Root(), "examples/signup/*/*.go"))
-	require.NoError(t, err)
-	shown := 0
-	for _, source := range append(sources, filepath.Join(testbed.Root(), "examples/signup/main.go")) {
-		text, err := os.ReadFile(source)
-		require.NoError(t, err)
-		for _, part := range regexp.MustCompile(`(?s)// guide: (\w+)\n\n(.*)`).FindAllSubmatch(text, -1) {
-			isCurrent(t, "docs/adopting.md", string(part[1]), "```go\n"+string(part[2])+"```\n")
-			shown++
-		}
-	}
 	guide, err := os.ReadFile(filepath.Join(testbed.Root(), "docs/adopting.md"))
 	require.NoError(t, err)
-	require.Equal(t, strings.Count(string(guide), "```go"), shown)
+	markers := regexp.MustCompile(`<!-- ((\S+\.go) (.*)) -->`).FindAllStringSubmatch(string(guide), -1)
+	for _, marker := range markers {
+		var code []string
+		for name := range strings.FieldsSeq(marker[3]) {
+			code = append(code, declarationOf(t, filepath.Join(testbed.Root(), "examples", marker[2]), name))
+		}
+		isCurrent(t, "docs/adopting.md", marker[1], "```go\n"+strings.Join(code, "\n\n")+"\n```\n")
+	}
+	require.Equal(t, strings.Count(string(guide), "```go"), len(markers))
+}
+
+// declarationOf returns, with its comment, the first declaration of a name in a file.
+func declarationOf(t *testing.T, path, name string) string {
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	file, err := parser.ParseFile(token.NewFileSet(), path, text, parser.ParseComments)
+	require.NoError(t, err)
+	declares := regexp.MustCompile(`(?m)\A(func (\(.*?\) )?|type |var |(?s:(type|var) \(.*?\n\t))` + name + `\b`)
+	comment := regexp.MustCompile(`(?m)(^//.*\n)*\z`)
+	for _, declaration := range file.Decls {
+		if from, to := declaration.Pos()-1, declaration.End()-1; declares.Match(text[from:to]) {
+			return string(comment.Find(text[:from])) + string(text[from:to])
+		}
+	}
+	t.Fatalf("%s declares no %s", path, name)
+	return ""
 }
 
 func samples(t testing.TB) [][]byte {
@@ -90,8 +105,8 @@ func decodeEverywhere(body []byte) (envelope events.Received, decoded []events.E
 	if envelope, err = events.Open(body); err != nil {
 		return envelope, nil, err
 	}
-	for _, style := range saga.Styles {
-		for _, svc := range saga.Short.Declarations(style).Subscribers(envelope.Type) {
+	for _, style := range kit.Styles {
+		for _, svc := range saga.Short.Declared(style).Subscribers(envelope.Type) {
 			if handler, ok := svc.HandlerFor(envelope.Type); ok {
 				event, err := handler.Decode(envelope)
 				decoded = append(decoded, event)
@@ -120,7 +135,7 @@ func TestStoredSampleEventsAreStillReadWhole(t *testing.T) {
 		}
 		sampled[envelope.Type] = true
 	}
-	for _, svc := range saga.Short.Declarations(saga.Orchestration).Services {
+	for _, svc := range saga.Short.Declared(kit.Orchestration).Services {
 		for _, event := range svc.Emits() {
 			require.True(t, sampled[event.Type()], "%s has no sample", event.Type())
 		}
@@ -146,24 +161,30 @@ func FuzzEventDecoder(f *testing.F) {
 }
 
 func TestImportsKeepToTheLayers(t *testing.T) {
-	checked := 0
+	// The first pattern that a file's path matches says what the file must not import.
+	layers := []struct{ path, forbidden string }{
+		{`^shared/events/`, `^orderflow/|watermill`},
+		{`^(shared|services)/`, `^orderflow/(services|internal|examples|cmd|kit)`},
+		{`^internal/shop/(saga|gateway)/`, `^orderflow/internal/($|[^s]|s[^h])`}, // they have only what any team has
+		{`^internal/(shop|testbed)/`, `^orderflow/cmd`},
+		{`^kit/[^/]*$`, `^orderflow/(services|internal|examples|cmd)`},
+		{`^(kit|internal)/`, `^orderflow/(services|examples|cmd|internal/shop)`},
+	}
+	checked := map[int]int{}
 	require.NoError(t, fs.WalkDir(os.DirFS(testbed.Root()), ".", func(path string, _ fs.DirEntry, err error) error {
-		layer, rest, _ := strings.Cut(path, "/")
-		isCode := strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go")
-		if (layer != "services" && layer != "shared") || !isCode {
+		layer := slices.IndexFunc(layers, func(l struct{ path, forbidden string }) bool {
+			return regexp.MustCompile(l.path).MatchString(path)
+		})
+		if layer < 0 || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(testbed.Root(), path), nil, parser.ImportsOnly)
 		require.NoError(t, err)
 		for _, spec := range file.Imports {
-			imported := strings.Trim(spec.Path.Value, `"`)
-			checked++
-			if strings.HasPrefix(rest, "events/") {
-				require.NotRegexp(t, `^orderflow/|watermill`, imported, "%s must stay a plain contract", path)
-			}
-			require.NotRegexp(t, `^orderflow/(services|internal|examples|cmd)/`, imported, path)
+			checked[layer]++
+			require.NotRegexp(t, layers[layer].forbidden, strings.Trim(spec.Path.Value, `"`), path)
 		}
 		return nil
 	}))
-	require.Greater(t, checked, 100)
+	require.Len(t, checked, len(layers))
 }

@@ -29,7 +29,7 @@ func statusOf(t *testing.T, method, url string, header http.Header) int {
 }
 
 func TestOnlyTheLocalSandboxOpensAdminRoutesAndNotToAProxy(t *testing.T) {
-	s := open(t, stack.Options{Console: true})
+	s := open(t, testbed.Options{Console: true})
 	address := testbed.Address(t)
 	supervised(t, stack.Child(testbed.Binary(t), "orders", "http://"+address, []string{"serve", "orders",
 		"--listen", address, "--database-url", s.Parts["orders"].DatabaseURL, "--namespace", s.Local.Settings.Namespace,
@@ -47,7 +47,7 @@ func TestOnlyTheLocalSandboxOpensAdminRoutesAndNotToAProxy(t *testing.T) {
 }
 
 func TestProcessIsNotReadyWhenAnotherAnswersOnItsPort(t *testing.T) {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	taken := s.Parts["orders"].URLs[0]
 	second := &supervise.Process{Spec: stack.Child(testbed.Binary(t), "orders", taken, []string{"serve", "orders",
 		"--listen", strings.TrimPrefix(taken, "http://"), "--database-url", s.Parts["orders"].DatabaseURL,
@@ -57,7 +57,7 @@ func TestProcessIsNotReadyWhenAnotherAnswersOnItsPort(t *testing.T) {
 }
 
 func TestAuditAndStatusNameWhatIsMissing(t *testing.T) {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	for part, tables := range map[string][]string{
 		"orders": {"orders"}, "billing": {"payments", "outbox", "inbox", "journal"},
 		"fulfillment":   {"stock", "decisions"},

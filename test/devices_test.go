@@ -64,6 +64,11 @@ func TestToolsServeASystemThatTheyDoNotKnow(t *testing.T) {
 	traced := succeeds(t, on("trace", "lamp")...)
 	require.Contains(t, traced, "PUT /devices/{id}/configuration → device.config.updated")
 	require.NotContains(t, traced, "discarded")
-	fails(t, 1, "needs the order system", on("audit")...)
+	for _, needsTheSystem := range [][]string{{"audit"}, {"verify"}, {"explore"}, {"load"}, {"order", "list"}} {
+		fails(t, 1, "which are not this program's", on(needsTheSystem...)...)
+	}
+	drawn := succeeds(t, on("flow")...)
+	require.Contains(t, drawn, "device.config.updated")
+	require.NotContains(t, drawn, "order")
 	fails(t, 1, "no service has an event", on("trace", "fan")...)
 }

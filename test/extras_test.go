@@ -14,15 +14,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/experiment/compare"
-	"orderflow/internal/experiment/lab"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/serve"
+	"orderflow/internal/shop/compare"
+	"orderflow/internal/shop/lab"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/programs"
-	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 )
@@ -35,13 +35,13 @@ var (
 func TestTemporal(t *testing.T) {
 	t.Parallel()
 	testbed.Program(t, programs.Temporal)
-	t.Run("scenarios", func(t *testing.T) { runScenarios(t, saga.Temporal, serve.Wiring{}) })
+	t.Run("scenarios", func(t *testing.T) { runScenarios(t, kit.Temporal, serve.Wiring{}) })
 	for _, each := range saga.All {
-		t.Run("truth of "+each.Name, func(t *testing.T) { tellsTheTruth(t, each, saga.Temporal) })
+		t.Run("truth of "+each.Name, func(t *testing.T) { tellsTheTruth(t, each, kit.Temporal) })
 	}
-	t.Run("warehouse", func(t *testing.T) { waitsForTheWarehouse(t, saga.Temporal) })
+	t.Run("warehouse", func(t *testing.T) { waitsForTheWarehouse(t, kit.Temporal) })
 	t.Run("chaos", func(t *testing.T) { passesChaos(t, "--style", "temporal") })
-	t.Run("clock", func(t *testing.T) { shipsWithASkewedClock(t, saga.Temporal, -20*time.Minute) })
+	t.Run("clock", func(t *testing.T) { shipsWithASkewedClock(t, kit.Temporal, -20*time.Minute) })
 	port := testbed.Servers(t).Ports.Next()
 	spec, err := servers.Temporal(t.TempDir(), port)
 	require.NoError(t, err)
@@ -51,8 +51,8 @@ func TestTemporal(t *testing.T) {
 
 func TestScenariosElsewhere(t *testing.T) {
 	t.Parallel()
-	t.Run("cdc", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{Relay: "cdc"}) })
-	t.Run("no broker", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{Transport: "postgres"}) })
+	t.Run("cdc", func(t *testing.T) { runScenarios(t, kit.Choreography, serve.Wiring{Relay: "cdc"}) })
+	t.Run("no broker", func(t *testing.T) { runScenarios(t, kit.Choreography, serve.Wiring{Transport: "postgres"}) })
 }
 
 func TestChaosElsewhere(t *testing.T) {
@@ -124,7 +124,7 @@ func TestPrometheusFiresTheLagAlertAndClearsIt(t *testing.T) {
 	promtool, deploy := testbed.Program(t, prometheus), filepath.Join(testbed.Root(), "deploy")
 	run(t, filepath.Join(deploy, "prometheus"), promtool, "test", "rules", "alerts_test.yml")
 
-	s := shop{testbed.StartAlone(t, stack.Options{Settings: serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}}}), t}
+	s := shop{testbed.StartAlone(t, testbed.Options{Settings: serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}}}), t}
 	shipped, err := os.ReadFile(filepath.Join(deploy, "prometheus/prometheus.yml"))
 	require.NoError(t, err)
 	config := strings.Replace(string(shipped), "alerts.yml", filepath.Join(deploy, "prometheus/alerts.yml"), 1)
@@ -164,7 +164,7 @@ func startMailpit(t *testing.T, flags ...string) (smtpAddress, webURL string) {
 
 func TestMailpitGetsTheTextIntact(t *testing.T) {
 	smtp, web := startMailpit(t)
-	s := open(t, stack.Options{Settings: serve.Settings{SMTPURL: "smtp://" + smtp}})
+	s := open(t, testbed.Options{SMTPURL: "smtp://" + smtp})
 	request := saga.Ships.Request
 	request.CustomerEmail = "zoë@example.com"
 	request.ShippingAddress = "東京都 1-2-3, Straße 4, شارع ٥ 🏠\n.\nSubject: <b>not a header</b>"
@@ -184,9 +184,9 @@ func TestMailpitGetsTheTextIntact(t *testing.T) {
 }
 
 func TestOtherLanguagesReadTheContractAndSpeakAMQP(t *testing.T) {
-	s := open(t, stack.Options{Stopped: []string{"billing"}})
+	s := open(t, testbed.Options{Stopped: []string{"billing"}})
 	clients := filepath.Join(testbed.Root(), "test/node")
-	for _, style := range saga.Styles {
+	for _, style := range kit.Styles {
 		document := filepath.Join(t.TempDir(), "asyncapi.json")
 		asyncAPI := succeeds(t, "flow", "--style", string(style), "--format", "asyncapi")
 		require.NoError(t, os.WriteFile(document, []byte(asyncAPI), 0o600))

@@ -15,10 +15,10 @@ import (
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -28,7 +28,7 @@ import (
 func passesChaos(t *testing.T, args ...string) {
 	t.Parallel()
 	result := reported[chaos.Result](t, append([]string{"chaos", "--orders", "200", "--seed", "7"}, args...)...)
-	require.Equal(t, 200, result.Shipped+result.Cancelled)
+	require.Equal(t, 200, result.Outcomes["shipped"]+result.Outcomes["cancelled"])
 	require.Len(t, result.Faults, 16)
 }
 
@@ -36,7 +36,7 @@ func TestChaos(t *testing.T) { passesChaos(t, "--replicas", "2") }
 
 func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	t.Parallel()
-	s := shop{testbed.StartAlone(t, stack.Options{Settings: quickRetries}), t}
+	s := shop{testbed.StartAlone(t, testbed.Options{Settings: quickRetries}), t}
 	ready := func(service string) bool {
 		_, _, code := command(t, "ready", "--listen", strings.TrimPrefix(s.Parts[service].URLs[0], "http://"))
 		return code == 0
@@ -66,7 +66,7 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 	_, err := s.Place(t.Context(), saga.Ships.Request, "")
 	require.True(t, httpapi.HasStatus(err, 503), err)
 	require.False(t, ready("orders"))
-	require.False(t, reported[status.Stack](t, s.on("status")...).Styles[saga.Choreography].Servers["postgres"])
+	require.False(t, reported[status.Stack](t, s.on("status")...).Styles[kit.Choreography].Servers["postgres"])
 
 	require.Regexp(t, `orders +degraded +\?`, succeeds(t, s.on("status")...), "an unknown backlog is not zero")
 
@@ -115,8 +115,8 @@ func TestServersThatStopBlockOrLoseTheirData(t *testing.T) {
 }
 
 func TestHungReplicasAreCoveredByTheOthers(t *testing.T) {
-	s := open(t, stack.Options{Replicas: 2})
-	sent, err := load.Send(t.Context(), s.System, load.Plan{Orders: 600})
+	s := open(t, testbed.Options{Replicas: 2})
+	sent, err := load.Send(t.Context(), s.System, load.Plan{Runs: 600})
 	require.NoError(t, err)
 	for _, svc := range s.Topology().Services {
 		replica := s.Local.Parts(svc.Name, "")[0]
@@ -129,10 +129,10 @@ func TestHungReplicasAreCoveredByTheOthers(t *testing.T) {
 }
 
 func TestNoTransactionIsOpenDuringAGatewayCallAndCallsOverlap(t *testing.T) {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	gateway := s.Local.Parts("gateway", "")[0]
 	gateway.Signal(syscall.SIGSTOP)
-	sent, err := load.Send(t.Context(), s.System, load.Plan{Orders: 200})
+	sent, err := load.Send(t.Context(), s.System, load.Plan{Runs: 200})
 	require.NoError(t, err)
 	testbed.Eventually(t, "all are calling at once", func() bool {
 		return get[readiness](s, "billing", "/readyz").InFlight == 200
@@ -145,7 +145,7 @@ func TestNoTransactionIsOpenDuringAGatewayCallAndCallsOverlap(t *testing.T) {
 		WHERE datname = current_database() AND pid <> pg_backend_pid()`)
 	require.EqualValues(t, 200, get[readiness](s, "billing", "/readyz").InFlight)
 	gateway.Signal(syscall.SIGCONT)
-	require.Equal(t, 200, s.passesAudit().Shipped)
+	require.Equal(t, 200, s.passesAudit().Outcomes["shipped"])
 	keys := testbed.Value[string](t, s.DB("gateway"), `SELECT charge_keys FROM ledger WHERE order_id = $1`, sent.IDs[0])
 	require.Equal(t, "{charge:"+sent.IDs[0]+"}", keys)
 }

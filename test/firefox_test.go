@@ -16,7 +16,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/stack"
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/stack/supervise"
 	"orderflow/internal/testbed"
@@ -64,7 +63,7 @@ func startFirefox(t *testing.T) func(command, parameters string) string {
 }
 
 func TestConsoleInFirefox(t *testing.T) {
-	s := open(t, stack.Options{Console: true})
+	s := open(t, testbed.Options{Console: true})
 	send := startFirefox(t)
 	send("NewSession", `{}`)
 	send("Navigate", fmt.Sprintf(`{"url": %q}`, s.Local.Manifest.ConsoleURL))

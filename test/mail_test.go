@@ -14,7 +14,6 @@ import (
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/deadletters"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/stack"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 )
@@ -70,9 +69,8 @@ func (m *mailServer) converse(conn *textproto.Conn) {
 }
 
 func TestFailingMailServerNeverHoldsUpAnOrder(t *testing.T) {
-	settings, address := quickRetries, testbed.Address(t)
-	settings.SMTPURL = "smtp://" + address
-	s := open(t, stack.Options{Settings: settings})
+	address := testbed.Address(t)
+	s := open(t, testbed.Options{Settings: quickRetries, SMTPURL: "smtp://" + address})
 	db := s.DB("notifications")
 
 	id := s.place("tok_ok", "book")
@@ -140,10 +138,9 @@ func TestMailThatMayHaveArrivedIsRepeatedOnlyAFewTimes(t *testing.T) {
 		"never answered": {func() bool { return false }, `count(dead_at) FROM outbox`, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
-			settings, address, mail := quickRetries, testbed.Address(t), mailServer{afterData: c.afterData}
-			settings.SMTPURL = "smtp://" + address
+			address, mail := testbed.Address(t), mailServer{afterData: c.afterData}
 			mail.listen(t, address)
-			s := open(t, stack.Options{Settings: settings})
+			s := open(t, testbed.Options{Settings: quickRetries, SMTPURL: "smtp://" + address})
 			s.place("tok_declined", "book")
 			testbed.Until(t, s.DB("notifications"), `SELECT 1 = `+c.ends)
 			require.Equal(t, c.copies, mail.received.Load())

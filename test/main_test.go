@@ -14,14 +14,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/experiment/load"
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/serve"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/stack/serve"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
 	"orderflow/shared/events"
@@ -41,7 +39,7 @@ type shop struct {
 
 var quickRetries = serve.Settings{RetryBase: 10 * time.Millisecond}
 
-func open(t *testing.T, options stack.Options) shop {
+func open(t *testing.T, options testbed.Options) shop {
 	t.Parallel()
 	return shop{testbed.Start(t, options), t}
 }
@@ -54,9 +52,9 @@ func (s shop) patiently() context.Context {
 
 func (s shop) place(token string, skus ...string) events.OrderID {
 	s.t.Helper()
-	id, err := load.Insist(s.patiently(), s.System, saga.Request(token, skus...), testbed.Name())
+	begun, err := s.PersistentCustomer().Play(s.patiently(), saga.Placing(saga.Request(token, skus...)))
 	require.NoError(s.t, err)
-	return id
+	return events.OrderID(begun[0].ID)
 }
 
 func (s shop) cancel(id events.OrderID) {
@@ -79,7 +77,7 @@ func (s shop) ships() { s.t.Helper(); s.ends(s.place("tok_ok", "book"), orders.S
 
 func (s shop) traceWhen(id events.OrderID, done func(*trace.Trace) bool) *trace.Trace {
 	s.t.Helper()
-	found, err := trace.Await(s.patiently(), s.System, id, done)
+	found, err := trace.Await(s.patiently(), s.System, string(id), done)
 	require.NoError(s.t, err)
 	return found
 }

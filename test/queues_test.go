@@ -14,18 +14,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/inspect/status"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/services/orders"
 )
 
 func TestQueueWhoseBrokerDiedAsItWasDeclaredIsRepaired(t *testing.T) {
 	t.Parallel()
-	s := shop{testbed.StartAlone(t, stack.Options{Stopped: saga.Short.Parts(saga.Choreography)}), t}
+	s := shop{testbed.StartAlone(t, testbed.Options{Stopped: saga.Short.Declared(kit.Choreography).Names()}), t}
 	queues := filepath.Join(s.Local.Dir, "rabbitmq/data/*/quorum/*/2F_*")
-	for _, part := range s.Local.Parts("", saga.Choreography) {
+	for _, part := range s.Local.Parts("", kit.Choreography) {
 		part.Launch()
 	}
 	for declared := []string(nil); declared == nil; time.Sleep(2 * time.Millisecond) {

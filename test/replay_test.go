@@ -1,28 +1,29 @@
 package test
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json/v2"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
+
+	"orderflow/internal/inspect/client"
+	"orderflow/internal/memory"
+	"orderflow/internal/serve"
+	ours "orderflow/internal/shop"
+	"orderflow/internal/stack/manifest"
+	"orderflow/services/orders"
 
 	"github.com/ThreeDotsLabs/watermill"
 	"github.com/ThreeDotsLabs/watermill/message"
 	"github.com/stretchr/testify/require"
 
-	"orderflow/examples/checkout/payments"
 	"orderflow/internal/experiment/verify"
-	"orderflow/internal/gateway"
-	"orderflow/internal/saga"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/testbed"
-	"orderflow/services/billing"
+	"orderflow/kit"
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
 	"orderflow/shared/httpapi"
@@ -53,55 +54,68 @@ func (h byHand) Subscriber() message.Subscriber {
 	})
 }
 
-// openCall is a call that the gateway has answered, and whose handler waits to hear so.
-type openCall struct {
-	status billing.Status
-	fate   chan error
-	msg    *message.Message
-}
-
 // theatre is a saga's real runners, stores and gateway, which do nothing until they are told to.
 type theatre struct {
-	t        *testing.T
-	queues   map[string]byHand
-	stores   map[string]service.Store
-	dbs      map[string]*sql.DB
-	answered chan openCall
-	open     map[string][]openCall
+	ours.Shop
+	t      *testing.T
+	queues map[string]byHand
+	stores map[string]service.Store
+	// playing is the move whose message is being handled, and answered what its real call has returned.
+	playing  verify.Choice
+	answered work.Answer
 }
 
-func newTheatre(t *testing.T, of *saga.Saga, style saga.Style) *theatre {
-	th := &theatre{t, map[string]byHand{}, map[string]service.Store{}, map[string]*sql.DB{}, make(chan openCall), nil}
-	sandbox := gateway.Config{HTTP: httpapi.Config{Listen: testbed.Address(t), Sandbox: true}}
-	sandbox.DatabaseURL, th.dbs[saga.Gateway] = testbed.Database(t)
-	testbed.Background(t, func(ctx context.Context) error { return gateway.Run(ctx, sandbox) })
-	topology := of.Topology(style, testbed.Name(), saga.Dependencies{
-		Gateway: payments.HTTPProcessor{HTTPGateway: billing.HTTPGateway{URL: "http://" + sandbox.HTTP.Listen}},
-	})
-	listening := []string{sandbox.HTTP.Listen}
-	for _, svc := range topology.Services {
+// scripted makes a handler's call as the move says: its answer goes on, is lost, or is one from earlier.
+func (th *theatre) scripted(handler service.Handler) service.Handler {
+	call := handler.Call
+	if call == nil {
+		return handler
+	}
+	handler.Call = func(ctx context.Context, rows any, e events.Event) (_ work.Answer, err error) {
+		if th.playing.Verb == verify.Commit {
+			return th.playing.Answer, nil
+		}
+		if th.answered, err = call(ctx, rows, e); th.playing.Verb == verify.Call {
+			err = failure.AsPermanent(errors.New("lost")) // so that nothing tries again by itself
+		}
+		return th.answered, err
+	}
+	return handler
+}
+
+func newTheatre(t *testing.T, system *kit.System, style kit.Style) *theatre {
+	th := &theatre{t: t, queues: map[string]byHand{}, stores: map[string]service.Store{}}
+	parts, listening := map[string]manifest.Part{}, []string(nil)
+	for _, name := range system.Declared(style).Names() {
+		url, _ := testbed.Database(t)
+		listening = append(listening, testbed.Address(t))
+		parts[name] = manifest.Part{URLs: []string{"http://" + listening[len(listening)-1]}, DatabaseURL: url}
+	}
+	layout := system.Build(testbed.Name(), kit.Env{Style: style, Client: func(name string) httpapi.Client {
+		return httpapi.Client{URL: parts[name].URLs[0]}
+	}})
+	for i, svc := range layout.Processes() {
+		config := runner.Config{Topology: layout.Topology, DatabaseURL: parts[svc.Name].DatabaseURL}
+		if config.HTTP = (httpapi.Config{Listen: listening[i], Sandbox: true}); layout.IsFake(svc.Name) {
+			testbed.Background(t, func(ctx context.Context) error {
+				return serve.RunFake(ctx, svc, config.HTTP, config.DatabaseURL)
+			})
+			continue
+		}
 		for i, handler := range svc.Handlers {
-			if call := handler.Call; call != nil {
-				svc.Handlers[i].Call = func(ctx context.Context, rows any, e events.Event) (work.Answer, error) {
-					answer, err := call(ctx, rows, e)
-					if answer == (billing.Answer{}) && err == nil { // the gateway was not asked
-						return answer, nil
-					}
-					open := openCall{status: answer.(billing.Answer).Status, fate: make(chan error)}
-					th.answered <- open
-					return answer, cmp.Or(<-open.fate, err)
-				}
-			}
+			svc.Handlers[i] = th.scripted(handler)
 		}
 		store := make(chan service.Store, 1)
 		svc.Jobs, svc.Routes = nil, func(_ *httpapi.Server, s service.Store) { store <- s }
 		th.queues[svc.Name] = make(byHand)
-		config := runner.Config{Topology: topology, Transport: th.queues[svc.Name]}
-		config.DatabaseURL, th.dbs[svc.Name] = testbed.Database(t)
-		config.HTTP.Listen = testbed.Address(t)
+		config.Transport = th.queues[svc.Name]
 		testbed.Background(t, func(ctx context.Context) error { return runner.Run(ctx, svc, config) })
-		th.stores[svc.Name], listening = <-store, append(listening, config.HTTP.Listen)
+		th.stores[svc.Name] = <-store
 	}
+	reach, err := client.Connect(manifest.Manifest{Styles: map[kit.Style]map[string]manifest.Part{style: parts}}, system)
+	require.NoError(t, err)
+	t.Cleanup(reach.Close)
+	th.Shop = ours.Own(reach.Systems[0])
 	for _, address := range listening {
 		testbed.Eventually(t, "it is ready",
 			func() bool { _, err := tryFetch("http://" + address + "/readyz"); return err == nil })
@@ -109,45 +123,33 @@ func newTheatre(t *testing.T, of *saga.Saga, style saga.Style) *theatre {
 	return th
 }
 
-func (th *theatre) reset(of *saga.Saga, scenario saga.Scenario) {
-	for _, db := range th.dbs {
-		testbed.Exec(th.t, db, `DO $$ DECLARE name text; BEGIN
+// reset empties the databases, and gives them the price and the stock that a scenario begins with.
+func (th *theatre) reset(scenario *kit.Scenario) {
+	for _, name := range th.Layout.Names() {
+		testbed.Exec(th.t, th.DB(name), `DO $$ DECLARE name text; BEGIN
 			FOR name IN SELECT table_name FROM information_schema.columns WHERE column_name = 'order_id' OR
 				(table_name, column_name) = ('orders', 'id')
 			LOOP EXECUTE format('DELETE FROM %I', name); END LOOP; END $$`)
 	}
-	testbed.Exec(th.t, th.dbs[saga.Front], `UPDATE products SET price_cents = $1`, scenario.PriceCents)
-	testbed.Exec(th.t, th.dbs[of.Stockroom], `UPDATE stock SET available = $1, supplied = $1`, scenario.Stock)
-	th.open = map[string][]openCall{}
+	given := memory.New(th.Spec, th.Style)
+	require.NoError(th.t, given.Seed(scenario.Given))
+	price, _ := given.World().Tables[orders.Shop](saga.Front).Prices.Get("book")
+	shelf, _ := th.Saga.Stock.Shelves(given.World()).Get("book")
+	testbed.Exec(th.t, th.DB(saga.Front), `UPDATE products SET price_cents = $1`, price)
+	testbed.Exec(th.t, th.DB(th.Saga.Stock.Service), `UPDATE stock SET available = $1, supplied = $1`, shelf.Available)
 }
 
 func (th *theatre) play(c verify.Choice) {
-	verb, name, _ := strings.Cut(c.Name, ":")
-	switch verb {
-	case "request":
+	if c.Verb == verify.Request {
 		require.NoError(th.t, th.stores[c.Service].Commit(th.t.Context(), c.Work), c.Name)
-	case "deliver":
-		body, _ := json.Marshal(events.Wrap(watermill.NewUUID(), "test", c.Event)) // a new id gets past the inbox
-		msg := message.NewMessage("", body)
-		th.queues[c.Service] <- msg
-		select {
-		case call := <-th.answered:
-			call.msg = msg
-			name = fmt.Sprint(name, ":", call.status)
-			th.open[name] = append(th.open[name], call)
-			require.True(th.t, c.Calls, c.Name)
-		case <-msg.Acked():
-			require.False(th.t, c.Calls, c.Name)
-		}
-	default:
-		require.NotEmpty(th.t, th.open[name], "the real gateway gave another answer than %s", c.Name)
-		call := th.open[name][0]
-		th.open[name] = th.open[name][1:]
-		if verb == "lose" {
-			call.fate <- failure.AsPermanent(errors.New("lost")) // so that nothing tries again by itself
-		}
-		close(call.fate)
-		<-call.msg.Acked()
+		return
+	}
+	body, _ := json.Marshal(events.Wrap(watermill.NewUUID(), "test", c.Event)) // a new id gets past the inbox
+	msg := message.NewMessage("", body)
+	th.playing, th.answered = c, nil
+	th.queues[c.Service] <- msg
+	if <-msg.Acked(); c.Verb != verify.Commit {
+		require.Equal(th.t, c.Answer, th.answered, "the real gateway's answer in %s", c.Name)
 	}
 }
 
@@ -160,32 +162,32 @@ func essence(f saga.Facts) saga.Facts {
 func TestExplorersPathsEndTheSameOnRealRunnersAndStores(t *testing.T) {
 	t.Parallel()
 	for _, of := range saga.All {
-		for _, style := range saga.Styles[:2] {
+		for _, style := range kit.Styles[:2] {
 			t.Run(of.Name+" "+string(style), func(t *testing.T) {
-				th := newTheatre(t, of, style)
-				for seed := range 4 * len(of.Model.Scenarios) {
-					scenario := of.Model.Scenarios[seed%len(of.Model.Scenarios)]
-					th.reset(of, scenario)
-					p := wander(t, verify.Setup{Saga: of, Style: style, Scenario: scenario}, uint64(seed))
+				system, verbs := of.System(nil), map[verify.Verb]bool{}
+				th, scenarios := newTheatre(t, system, style), system.ScenariosFor(kit.Verify)
+				for seed := range 4 * len(scenarios) {
+					setup := verify.Setup{System: system, Style: style, Scenario: scenarios[seed%len(scenarios)]}
+					th.reset(setup.Scenario)
+					p := wander(t, setup, uint64(seed))
 					for _, c := range p.Past() {
 						th.play(c)
+						verbs[c.Verb] = true
 					}
-					db := func(part string) *sql.DB { return th.dbs[part] }
 					var stored, modelled []saga.Facts
-					require.NoError(t, of.Scan(t.Context(), style, db, nil, func(f saga.Facts) error {
+					require.NoError(t, th.ScanFacts(t.Context(), nil, func(f saga.Facts) error {
 						stored = append(stored, essence(f))
 						return nil
 					}))
-					for _, f := range p.Facts() {
-						modelled = append(modelled, essence(f))
+					for _, id := range p.Subjects {
+						modelled = append(modelled, essence(of.Facts(p.World(id), id)))
 					}
 					require.Equal(t, modelled, stored, "seed %d: %s", seed, p.Link(p.Path()))
-					shelves, err := of.Shelves(t.Context(), db)
+					broken, _, err := th.CheckOverall(t.Context(), system.Overall)
 					require.NoError(t, err)
-					for _, shelf := range shelves {
-						shelf.Judge(func(_ saga.Kind, format string, args ...any) { t.Errorf(format, args...) })
-					}
+					require.Empty(t, broken)
 				}
+				require.Len(t, verbs, 4, "every sort of move was replayed")
 			})
 		}
 	}
@@ -193,11 +195,13 @@ func TestExplorersPathsEndTheSameOnRealRunnersAndStores(t *testing.T) {
 
 // wander makes 30 random moves, two in three of them ones that are bound to happen, and then all that still are.
 func wander(t *testing.T, setup verify.Setup, seed uint64) *verify.Play {
-	random, p := rand.New(rand.NewPCG(seed, 0)), verify.New(setup).Begin()
+	machine, err := verify.New(setup)
+	require.NoError(t, err)
+	random, p := rand.New(rand.NewPCG(seed, 0)), machine.Begin()
 	for move := 0; ; move++ {
 		choices := p.Choices()
 		sure := slices.DeleteFunc(slices.Clone(choices), func(c verify.Choice) bool { return !c.Sure })
-		if move >= 30 && (len(sure) == 0 || move > 60) && !slices.ContainsFunc(sure, isCommit) {
+		if move >= 30 && len(sure) == 0 {
 			return p
 		}
 		if len(sure) > 0 && (move >= 30 || random.IntN(3) > 0) {
@@ -206,5 +210,3 @@ func wander(t *testing.T, setup verify.Setup, seed uint64) *verify.Play {
 		require.NoError(t, p.Choose(choices[random.IntN(len(choices))].Name))
 	}
 }
-
-func isCommit(c verify.Choice) bool { return c.Verb == "commit" }

@@ -5,11 +5,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/gateway"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
-	"orderflow/internal/stack/serve"
+	"orderflow/internal/serve"
+	"orderflow/internal/shop/gateway"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/shared/pgtransport"
 	"orderflow/shared/postgres"
 	"orderflow/shared/runner"
@@ -18,7 +18,7 @@ import (
 func TestRelayThatCouldCountAsTheStandbyIsRefused(t *testing.T) {
 	t.Parallel()
 	settings := serve.Settings{AMQPURL: testbed.Servers(t).Settings.AMQPURL, Namespace: testbed.Name(), Relay: "cdc"}
-	s := shop{testbed.StartAlone(t, stack.Options{Settings: settings}), t}
+	s := shop{testbed.StartAlone(t, testbed.Options{Settings: settings}), t}
 	db := s.DB("orders")
 	testbed.Until(t, db, `SELECT count(*) = 4 FROM pg_stat_replication`)
 	testbed.Exec(t, db, `ALTER SYSTEM SET synchronous_standby_names = '*'`)
@@ -39,8 +39,9 @@ func TestEveryTableCanBePrunedInAPublication(t *testing.T) {
 	t.Parallel()
 	migrated := map[string]bool{}
 	for _, each := range saga.All {
-		for _, svc := range each.Declarations(saga.Orchestration).Services {
-			schemas := append(runner.Schemas(svc), new(pgtransport.Transport).Schema(), gateway.Schema)
+		for _, svc := range each.Declared(kit.Orchestration).Services {
+			schemas := append(runner.Schemas(svc), new(pgtransport.Transport).Schema(),
+				postgres.Schema{Owner: gateway.Name, Files: gateway.Fake(gateway.Config{}).Migrations})
 			_, db := testbed.Database(t, schemas...)
 			tables, err := postgres.All(t.Context(), db, postgres.Column[string],
 				`SELECT tablename FROM pg_tables WHERE schemaname = 'public'`)

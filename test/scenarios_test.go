@@ -1,22 +1,25 @@
 package test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	ours "orderflow/internal/shop"
+
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/gateway"
 	"orderflow/internal/inspect/deadletters"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/serve"
+	"orderflow/internal/shop/gateway"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/stack/serve"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/services/fulfillment"
 	"orderflow/services/notifications"
 	"orderflow/services/orders"
@@ -123,15 +126,18 @@ var scenarios = []struct {
 		for i := range 12 {
 			id := s.place("tok_ok", "book")
 			time.Sleep(time.Duration(i*i) * time.Millisecond / 2) // spreads them over the saga; either end is right
-			require.NoError(s.t, s.TryToCancel(s.t.Context(), id))
+			if _, err := s.Cancel(s.t.Context(), id); !httpapi.HasStatus(err, http.StatusConflict) {
+				require.NoError(s.t, err)
+			}
 		}
 	}},
 	{"a refund keeps failing until it is repaired and replayed", func(s shop) {
 		id := s.place("tok_refund_fails", "poster")
 		stuck := s.traceWhen(id, func(t *trace.Trace) bool {
-			return t.Order.Status == orders.Cancelling && strings.Contains(strings.Join(t.Waiting, ""), "dead letter")
+			return ours.OrderIn(t).Status == orders.Cancelling &&
+				strings.Contains(strings.Join(t.Waiting, ""), "dead letter")
 		})
-		require.EqualValues(s.t, "compensating", stuck.Order.Steps.Payment)
+		require.EqualValues(s.t, "compensating", ours.OrderIn(stuck).Steps.Payment)
 		letter := reported[[]deadletters.Letter](s.t, s.on("dlq", "list")...)[0]
 		require.Equal(s.t, 8, letter.Attempts)
 		require.Contains(s.t, succeeds(s.t, s.on("trace", string(id))...), "orderflow dlq replay "+letter.ID)
@@ -146,8 +152,9 @@ var scenarios = []struct {
 	}},
 	{"many buyers for the last units, locking shelves in both orders", func(s shop) {
 		require.NoError(s.t, s.Supply(s.t.Context(), "rare", 100, 3))
-		sent, err := load.Send(s.t.Context(), s.System, load.Plan{Orders: 24, Request: func(i int) orders.Request {
-			return saga.Request("tok_ok", [][]string{{"rare", "book", "mug"}, {"mug", "book", "rare"}}[i%2]...)
+		sent, err := load.Send(s.t.Context(), s.System, load.Plan{Runs: 24, Scenario: func(i int) *kit.Scenario {
+			skus := [][]string{{"rare", "book", "mug"}, {"mug", "book", "rare"}}[i%2]
+			return saga.Placing(saga.Request("tok_ok", skus...))
 		}})
 		require.NoError(s.t, err)
 		s.passesAudit()
@@ -174,10 +181,10 @@ var scenarios = []struct {
 	}},
 }
 
-func runScenarios(t *testing.T, style saga.Style, wiring serve.Wiring) {
+func runScenarios(t *testing.T, style kit.Style, wiring serve.Wiring) {
 	settings := quickRetries
 	settings.Wiring = wiring
-	s := open(t, stack.Options{Styles: []saga.Style{style}, Settings: settings})
+	s := open(t, testbed.Options{Styles: []kit.Style{style}, Settings: settings})
 	for _, scenario := range scenarios {
 		passed := t.Run(scenario.name, func(t *testing.T) {
 			here := shop{s.Stack, t}
@@ -189,8 +196,8 @@ func runScenarios(t *testing.T, style saga.Style, wiring serve.Wiring) {
 		}
 	}
 	t.Run("the deadline passes while billing cannot record a charge", func(t *testing.T) {
-		settings.OrderDeadline = time.Second
-		s := shop{testbed.Start(t, stack.Options{Styles: []saga.Style{style}, Settings: settings}), t}
+		options := testbed.Options{Styles: []kit.Style{style}, Settings: settings, OrderDeadline: time.Second}
+		s := shop{testbed.Start(t, options), t}
 		allow := s.refuseWrites("billing", "payments")
 		id := s.place("tok_ok", "book")
 		s.ends(id, orders.Cancelled, "deadline")
@@ -205,6 +212,6 @@ func runScenarios(t *testing.T, style saga.Style, wiring serve.Wiring) {
 
 func TestScenarios(t *testing.T) {
 	t.Parallel()
-	t.Run("choreography", func(t *testing.T) { runScenarios(t, saga.Choreography, serve.Wiring{}) })
-	t.Run("orchestration", func(t *testing.T) { runScenarios(t, saga.Orchestration, serve.Wiring{}) })
+	t.Run("choreography", func(t *testing.T) { runScenarios(t, kit.Choreography, serve.Wiring{}) })
+	t.Run("orchestration", func(t *testing.T) { runScenarios(t, kit.Orchestration, serve.Wiring{}) })
 }

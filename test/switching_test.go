@@ -8,10 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/experiment/load"
-	"orderflow/internal/stack"
+	"orderflow/internal/serve"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/programs"
-	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/testbed"
 	"orderflow/services/orders"
@@ -21,7 +20,7 @@ func TestDumpAndRestoreIntoANewServerNeedsNoRestart(t *testing.T) {
 	t.Parallel()
 	old := testbed.Servers(t)
 	network := testbed.NewProxy(t, old.PostgresURL)
-	s := shop{testbed.StartAlone(t, stack.Options{
+	s := shop{testbed.StartAlone(t, testbed.Options{
 		PostgresURL: network.URL,
 		Settings:    serve.Settings{AMQPURL: old.Settings.AMQPURL, Namespace: testbed.Name()},
 	}), t}
@@ -38,7 +37,7 @@ func TestDumpAndRestoreIntoANewServerNeedsNoRestart(t *testing.T) {
 	require.NoError(t, err)
 	supervised(t, spec)
 	bin := filepath.Dir(testbed.Program(t, programs.PostgreSQL))
-	for _, part := range s.Saga.Parts(s.Style) {
+	for _, part := range s.Layout.Names() {
 		name := s.Local.Settings.Namespace + "_" + part
 		require.NoError(t, servers.CreateDatabases(t.Context(), fresh.URL(), name))
 		output, err := exec.Command("sh", "-c", `"$0/pg_dump" -Fc "$1" | "$0/pg_restore" --exit-on-error -d "$2"`,
@@ -50,7 +49,7 @@ func TestDumpAndRestoreIntoANewServerNeedsNoRestart(t *testing.T) {
 	s.fault(manifest.Start, "gateway")
 	s.ends(midway, orders.Shipped, "")
 	s.ships()
-	require.Equal(t, 3, s.passesAudit().Shipped)
+	require.Equal(t, 3, s.passesAudit().Outcomes["shipped"])
 }
 
 func TestSwitchingTransportLosesNothing(t *testing.T) {
@@ -59,9 +58,9 @@ func TestSwitchingTransportLosesNothing(t *testing.T) {
 	for i, transport := range []string{"amqp", "postgres", "amqp"} {
 		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace,
 			Wiring: serve.Wiring{Transport: transport}}
-		options := stack.Options{Dir: dir, PostgresURL: shared.PostgresURL, Settings: settings}
+		options := testbed.Options{Dir: dir, PostgresURL: shared.PostgresURL, Settings: settings}
 		s := shop{testbed.StartAlone(t, options), t}
-		require.Equal(t, i, s.passesAudit().Shipped)
+		require.Equal(t, i, s.passesAudit().Outcomes["shipped"])
 		if i == 2 { // nothing is left behind, where nobody would prune its payment token
 			testbed.Until(t, s.DB("orders"), `SELECT count(*) = 0 FROM deliveries`)
 		}
@@ -78,9 +77,9 @@ func TestSwitchingRelayLosesNothingAndLeavesNoSlot(t *testing.T) {
 	for i, relay := range []string{"poll", "cdc", "poll"} {
 		settings := serve.Settings{AMQPURL: shared.Settings.AMQPURL, Namespace: namespace,
 			Wiring: serve.Wiring{Relay: relay}}
-		options := stack.Options{PostgresURL: shared.PostgresURL, Settings: settings}
+		options := testbed.Options{PostgresURL: shared.PostgresURL, Settings: settings}
 		s := shop{testbed.StartAlone(t, options), t}
-		require.Equal(t, 100*i, s.passesAudit().Shipped)
+		require.Equal(t, 100*i, s.passesAudit().Outcomes["shipped"])
 		slots := `SELECT count(*) FROM pg_replication_slots WHERE database LIKE '` + namespace + `\_%'`
 		if relay == "cdc" {
 			testbed.Until(t, s.DB("orders"), `SELECT (`+slots+` AND active) = 4`)
@@ -92,7 +91,7 @@ func TestSwitchingRelayLosesNothingAndLeavesNoSlot(t *testing.T) {
 				SELECT confirmed_flush_lsn > $1 FROM pg_replication_slots
 				WHERE database = current_database()`, position)
 		}
-		_, err := load.Send(t.Context(), s.System, load.Plan{Orders: 100})
+		_, err := load.Send(t.Context(), s.System, load.Plan{Runs: 100})
 		require.NoError(t, err)
 		s.Local.Stop() // with those under way
 		testbed.Until(t, s.DB("orders"), `SELECT (`+slots+`) = 0`)

@@ -9,11 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	signup "orderflow/examples/signup/contract"
-	"orderflow/examples/signup/credits"
+	"orderflow/examples/outboxonly"
 	"orderflow/internal/testbed"
 	"orderflow/shared/postgres"
-	"orderflow/shared/runner"
+	"orderflow/shared/service"
 	"orderflow/shared/work"
 )
 
@@ -39,11 +38,22 @@ func (r *recording) ExecContext(ctx context.Context, statement string, args ...a
 	return r.Querier.ExecContext(ctx, statement, args...)
 }
 
+type balances struct {
+	Cents service.Rows[string, int64] `table:"balances" subject:"name" column:"cents"`
+}
+
+func (b *balances) welcome(e outboxonly.SignedUp) service.Outcome {
+	cents, _ := b.Cents.Get(e.User)
+	b.Cents.Put(e.User, cents+500)
+	return service.Did("credited $5.00")
+}
+
 func TestGeneratedSQLInTheDocsIsWhatIsSent(t *testing.T) {
-	_, db := testbed.Database(t, runner.Schemas(credits.Service())...)
+	_, db := testbed.Database(t)
+	testbed.Exec(t, db, `CREATE TABLE balances (name text PRIMARY KEY, cents bigint NOT NULL)`)
 	sent := &recording{Querier: db}
 	for range 2 { // the first inserts the row, and the second updates it
-		welcome := credits.WelcomeRule.Work(signup.SignedUp{User: "ada"}, nil)
+		welcome := service.Rule("welcome", (*balances).welcome).Work(outboxonly.SignedUp{User: "ada"}, nil)
 		require.NoError(t, new(work.Tables).Run(t.Context(), sent, welcome))
 	}
 	require.Equal(t, 1000, testbed.Value[int](t, db, `SELECT cents FROM balances`))

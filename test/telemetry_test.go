@@ -16,7 +16,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"orderflow/internal/inspect/deadletters"
-	"orderflow/internal/stack"
 	"orderflow/internal/testbed"
 )
 
@@ -41,7 +40,7 @@ func sink(t *testing.T) (url string, bodies func() [][]byte) {
 func TestRefundedOrderIsOneConnectedTrace(t *testing.T) {
 	const traceID, caller = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 	url, exports := sink(t)
-	s := open(t, stack.Options{Settings: quickRetries, Environment: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + url}})
+	s := open(t, testbed.Options{Settings: quickRetries, Environment: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + url}})
 	request, err := http.NewRequest(http.MethodPost, s.Parts["orders"].URLs[0]+"/orders",
 		strings.NewReader(strings.NewReplacer("book", "poster", "tok_ok", "tok_flaky").Replace(cleanOrder)))
 	require.NoError(t, err)
@@ -53,7 +52,7 @@ func TestRefundedOrderIsOneConnectedTrace(t *testing.T) {
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)
 	require.NoError(t, response.Body.Close())
-	require.Equal(t, 1, s.passesAudit().Cancelled)
+	require.Equal(t, 1, s.passesAudit().Outcomes["cancelled"])
 	s.Local.Stop() // flushes
 
 	parents, names := map[string]string{}, map[string]int{}
@@ -86,7 +85,7 @@ func TestRefundedOrderIsOneConnectedTrace(t *testing.T) {
 func TestPropagatorsAreChosenAndARefusalIsNoError(t *testing.T) {
 	const traceID = "0af7651916cd43dd8448eb211c80319c"
 	url, exports := sink(t)
-	s := open(t, stack.Options{Environment: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + url, "OTEL_PROPAGATORS=b3"}})
+	s := open(t, testbed.Options{Environment: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + url, "OTEL_PROPAGATORS=b3"}})
 	request, err := http.NewRequest(http.MethodGet, s.Parts["orders"].URLs[0]+"/orders/nonsense", nil)
 	require.NoError(t, err)
 	request.Header.Set("b3", traceID+"-b7ad6b7169203331-1")
@@ -104,7 +103,7 @@ func TestPropagatorsAreChosenAndARefusalIsNoError(t *testing.T) {
 
 func TestForeignMessagesReachSentryAndAddNoSeries(t *testing.T) {
 	url, reports := sink(t)
-	s := open(t, stack.Options{Environment: []string{"SENTRY_DSN=" + strings.Replace(url, "//", "//key@", 1) + "/1"}})
+	s := open(t, testbed.Options{Environment: []string{"SENTRY_DSN=" + strings.Replace(url, "//", "//key@", 1) + "/1"}})
 	const id = "0198a5d2-7c1e-7000-8000-000000000001"
 	for _, body := range []string{
 		`{"specversion": "1.0", "id": "1", "type": "made.up", "subject": "x", "data": {}}`,

@@ -20,8 +20,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"orderflow/internal/stack"
-	"orderflow/internal/stack/serve"
+	"orderflow/internal/serve"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/testbed"
 	"orderflow/services/notifications"
@@ -36,10 +35,10 @@ func TestTLSToEveryServer(t *testing.T) {
 	starttls := "smtp://user:password@" + mailpitOverTLS(t, certs, "--smtp-require-starttls")
 
 	for relay, mail := range map[string]string{"poll": smtps, "cdc": starttls} {
-		s := shop{testbed.StartAlone(t, stack.Options{
-			PostgresURL: database,
+		s := shop{testbed.StartAlone(t, testbed.Options{
+			PostgresURL: database, SMTPURL: mail,
 			Settings: serve.Settings{
-				AMQPURL: []string{broker}, SMTPURL: mail, Namespace: testbed.Name(), Wiring: serve.Wiring{Relay: relay},
+				AMQPURL: []string{broker}, Namespace: testbed.Name(), Wiring: serve.Wiring{Relay: relay},
 			},
 			Environment: []string{"SSL_CERT_FILE=" + certs.authority},
 		}), t}

@@ -10,9 +10,10 @@ import (
 
 	"orderflow/examples/checkout/warehouse"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
+	"orderflow/shared/events"
 	"orderflow/shared/postgres"
 )
 
@@ -31,17 +32,16 @@ const watchWrites = `
 	END $$`
 
 // tellsTheTruth plays every story, and holds each step of its trace and its page against those notes.
-func tellsTheTruth(t *testing.T, each *saga.Saga, style saga.Style) {
-	settings := quickRetries
-	settings.Saga = saga.Name(each.Name)
-	s := open(t, stack.Options{Styles: []saga.Style{style}, Settings: settings, Console: true})
+func tellsTheTruth(t *testing.T, each *saga.Saga, style kit.Style) {
+	s := open(t, testbed.Options{Saga: each, Styles: []kit.Style{style}, Settings: quickRetries, Console: true})
 	for _, name := range s.Services() {
 		testbed.Exec(t, s.DB(name), watchWrites)
 	}
 	ignored := 0
 	for _, story := range each.Stories {
-		id, err := s.Begin(t.Context(), story, "")
+		begun, err := s.Begin(t.Context(), story)
 		require.NoError(t, err)
+		id := events.OrderID(begun)
 		told := s.traceWhen(id, func(t *trace.Trace) bool {
 			if t.AwaitsOutside && story.Request.ShippingAddress == warehouse.SlowLane {
 				require.NoError(s.t, s.Nudge(s.t.Context(), id))
@@ -55,7 +55,7 @@ func tellsTheTruth(t *testing.T, each *saga.Saga, style saga.Style) {
 				ignored++
 				require.Regexp(t, `class="hop done ignored[^"]*" data-step="`+step.Key+`"`, page)
 			}
-			if step.Service != saga.Coordinator || style != saga.Temporal { // its writes are Temporal's
+			if step.Service != kit.Coordinator || style != kit.Temporal { // its writes are Temporal's
 				s.checkStep(told, step)
 			}
 		}
@@ -65,7 +65,7 @@ func tellsTheTruth(t *testing.T, each *saga.Saga, style saga.Style) {
 			require.Zero(t, claimed, "%s wrote something that no step tells of", name)
 		}
 	}
-	if style == saga.Choreography { // a coordinator may hear the cancel before it has asked for anything
+	if style == kit.Choreography { // a coordinator may hear the cancel before it has asked for anything
 		require.Positive(t, ignored)
 	}
 }
@@ -109,14 +109,14 @@ func (s shop) checkStep(told *trace.Trace, step *trace.Step) {
 func TestEverySentenceOfEveryStoryIsTrue(t *testing.T) {
 	t.Parallel()
 	for _, each := range saga.All {
-		for _, style := range saga.Styles[:2] {
+		for _, style := range kit.Styles[:2] {
 			t.Run(each.Name+" "+string(style), func(t *testing.T) { tellsTheTruth(t, each, style) })
 		}
 	}
 }
 
 func TestOrderFromBeforeTheJournalStillTraces(t *testing.T) {
-	s := open(t, stack.Options{})
+	s := open(t, testbed.Options{})
 	id := s.place("tok_ok", "poster")
 	s.traceWhen(id, (*trace.Trace).Settled)
 	for _, name := range s.Services() {

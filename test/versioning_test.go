@@ -15,18 +15,18 @@ import (
 
 	"orderflow/examples/checkout"
 	"orderflow/examples/checkout/workflow"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack/programs"
 	"orderflow/internal/testbed"
+	"orderflow/kit"
 	"orderflow/services/orders"
 	"orderflow/shared/activity"
 )
 
 func TestFirstVersionsHistoryReplaysOnlyWithWorkflowVersioning(t *testing.T) {
 	testbed.Program(t, programs.Temporal)
-	options := stack.Options{Styles: []saga.Style{saga.Temporal}, Stopped: []string{"fraud"}}
-	options.Settings.Saga, options.Settings.Version = "long", checkout.V1
+	options := testbed.Options{Styles: []kit.Style{kit.Temporal}, Stopped: []string{"fraud"}}
+	options.Saga, options.Version = saga.Long, checkout.V1
 	s := open(t, options)
 	id := s.place("tok_ok", "book")
 	s.ends(id, orders.Shipped, "")

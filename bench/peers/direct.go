@@ -10,7 +10,7 @@ import (
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
-	"orderflow/internal/experiment/standin"
+	"orderflow/internal/shop/standin"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 	"orderflow/shared/work"

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"strings"
 
-	"orderflow/internal/experiment/standin"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack/serve"
+	"orderflow/internal/serve"
+	"orderflow/internal/shop/saga"
+	"orderflow/internal/shop/standin"
 	"orderflow/shared/postgres"
 	"orderflow/shared/reconnect"
 	"orderflow/shared/service"

@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"orderflow/internal/experiment/standin"
-	"orderflow/internal/saga"
+	"orderflow/internal/shop/saga"
+	"orderflow/internal/shop/standin"
 	"orderflow/shared/broker"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lib/pq"
 
-	"orderflow/internal/experiment/standin"
+	"orderflow/internal/shop/standin"
 	"orderflow/services/billing"
 	"orderflow/services/fulfillment"
 	"orderflow/services/notifications"

@@ -14,7 +14,7 @@ import (
 	"github.com/ThreeDotsLabs/watermill/components/forwarder"
 	wm "github.com/ThreeDotsLabs/watermill/message"
 
-	"orderflow/internal/experiment/standin"
+	"orderflow/internal/shop/standin"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
 	"orderflow/shared/work"

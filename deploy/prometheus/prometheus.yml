@@ -1,4 +1,4 @@
-# Generated from the services' declarations, by internal/stack/compose.
+# Generated from the services' declarations, by internal/shop/compose.
 global: {scrape_interval: 5s, evaluation_interval: 5s}
 rule_files: [alerts.yml]
 scrape_configs:

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"orderflow/internal/cli/command"
 	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/deadletters"
@@ -23,13 +24,13 @@ type dlqListCommand struct {
 	Target
 }
 
-func (c *dlqListCommand) Run(e *env) error {
-	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
+func (c *dlqListCommand) Run(e *command.Env) error {
+	return c.With(e, func(_ *client.Stack, systems []*client.System) error {
 		letters, err := deadletters.List(e, systems, int64(c.Limit))
 		if err != nil {
 			return err
 		}
-		return report(e, c.Output, letters, func(out io.Writer) {
+		return c.Output.Report(e, letters, func(out io.Writer) {
 			if len(letters) == 0 {
 				fmt.Fprintln(out, "No dead letters.")
 				return
@@ -44,8 +45,8 @@ func (c *dlqListCommand) Run(e *env) error {
 	})
 }
 
-func withLetter(e *env, t Target, id string, use func(deadletters.Letter) error) error {
-	return t.with(e, func(_ *client.Stack, systems []*client.System) error {
+func withLetter(e *command.Env, t Target, id string, use func(deadletters.Letter) error) error {
+	return t.With(e, func(_ *client.Stack, systems []*client.System) error {
 		letter, err := deadletters.Find(e, systems, id)
 		if err != nil {
 			return err
@@ -59,9 +60,9 @@ type dlqShowCommand struct {
 	Target
 }
 
-func (c *dlqShowCommand) Run(e *env) error {
+func (c *dlqShowCommand) Run(e *command.Env) error {
 	return withLetter(e, c.Target, c.ID, func(l deadletters.Letter) error {
-		return report(e, c.Output, l, func(out io.Writer) {
+		return c.Output.Report(e, l, func(out io.Writer) {
 			since := "no: it has been sent again, or waits for that"
 			if !l.DeadAt.IsZero() {
 				since = "since " + l.DeadAt.Local().Format(time.DateTime)
@@ -84,9 +85,9 @@ type dlqReplayCommand struct {
 	Target
 }
 
-func (c *dlqReplayCommand) Run(e *env) error {
+func (c *dlqReplayCommand) Run(e *command.Env) error {
 	if c.All == (c.ID != "") {
-		return usage("give either a dead letter's id or --all")
+		return command.Usage("give either a dead letter's id or --all")
 	}
 	done := func(n int64, err error) error {
 		if err != nil {
@@ -95,7 +96,7 @@ func (c *dlqReplayCommand) Run(e *env) error {
 		return reportChange(e, c.Output, "Replayed", n, "dead letter")
 	}
 	if c.All {
-		return c.with(e, func(_ *client.Stack, systems []*client.System) error {
+		return c.With(e, func(_ *client.Stack, systems []*client.System) error {
 			return done(deadletters.ReplayAll(e, systems))
 		})
 	}
@@ -108,7 +109,7 @@ type dlqDiscardCommand struct {
 	Target
 }
 
-func (c *dlqDiscardCommand) Run(e *env) error {
+func (c *dlqDiscardCommand) Run(e *command.Env) error {
 	return withLetter(e, c.Target, c.ID, func(l deadletters.Letter) error {
 		if err := l.Discard(e, c.Force); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"orderflow/internal/cli/command"
 	"orderflow/internal/inspect/client"
 	"orderflow/shared/outbox"
 )
@@ -34,11 +35,11 @@ func (m *moment) UnmarshalText(raw []byte) (err error) {
 		text)
 }
 
-func (c *republishCommand) Run(e *env) error {
+func (c *republishCommand) Run(e *command.Env) error {
 	if c.Since.at.After(time.Now()) {
-		return usage("--since is in the future")
+		return command.Usage("--since is in the future")
 	}
-	return c.with(e, func(_ *client.Stack, systems []*client.System) error {
+	return c.With(e, func(_ *client.Stack, systems []*client.System) error {
 		total, err := client.InEachOutbox(systems, func(db *sql.DB) (int64, error) {
 			return outbox.Republish(e, db, c.Since.at)
 		})

@@ -1,31 +1,41 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
+	"orderflow/internal/cli/command"
 	"orderflow/internal/cli/term"
-	"orderflow/internal/experiment/demo"
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
+	"orderflow/internal/serve"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/programs"
-	"orderflow/internal/stack/serve"
+	"orderflow/kit"
 )
 
-// start brings a stack up for the time of use.
-func start(e *env, options stack.Options, use func(*stack.Stack, *client.Stack) error) error {
-	if slices.Contains(options.Styles, saga.Temporal) && options.Settings.TemporalAddress == "" {
-		if err := programs.Temporal.Install(e, e.stderr); err != nil {
-			return err
+// WithStack brings a stack up for the time of use. It first installs the servers that are missing.
+func WithStack(e *command.Env, options stack.Options, use func(*stack.Stack, *client.Stack) error) error {
+	settings := options.Settings
+	for _, server := range []struct {
+		programs.Program
+		needed bool
+	}{
+		{programs.PostgreSQL, options.PostgresURL == ""},
+		{programs.RabbitMQ, !settings.Brokerless() && len(settings.AMQPURL) == 0},
+		{programs.Temporal, slices.Contains(options.Styles, kit.Temporal) && settings.TemporalAddress == ""},
+	} {
+		if server.needed {
+			if err := server.Install(e, e.Stderr); err != nil {
+				return err
+			}
 		}
 	}
-	fmt.Fprintln(e.stderr, "Starting the servers and the services...")
+	fmt.Fprintln(e.Stderr, "Starting the servers and the services...")
 	return stack.With(e, options, use)
 }
 
@@ -37,113 +47,87 @@ func checkReplicas(replicas int) error {
 }
 
 type upCommand struct {
-	Style       []saga.Style `default:"choreography" help:"Any of choreography, orchestration and temporal, separated by commas."`
-	Port        int          `default:"8080" help:"The console's port; orders and the other services take those after it. 0 picks free ones."`
-	Replicas    int          `default:"1" help:"Processes for each service."`
-	PostgresURL string       `placeholder:"URL" help:"A PostgreSQL server to create the databases in, instead of a private one."`
+	command.Saga
+	Style       []kit.Style `help:"Any of ${styles}, separated by commas. The default is the first."`
+	Port        int         `default:"8080" help:"The console's port; the services take those after it. 0 picks free ones."`
+	Replicas    int         `default:"1" help:"Processes for each service."`
+	PostgresURL string      `placeholder:"URL" help:"A PostgreSQL server to create the databases in, instead of a private one."`
 	serve.Settings
+	kong.Plugins
 }
 
-func (c *upCommand) Validate() error {
+func (c *upCommand) check(system *kit.System) error {
 	if c.Port < 0 || c.Port > 65500 {
 		return errors.New("--port must be from 0 to 65500")
 	}
-	return errors.Join(
-		checkReplicas(c.Replicas), serve.CheckDatabaseURL("--postgres-url", c.PostgresURL), c.Settings.Validate())
+	for _, style := range c.Style {
+		if _, err := command.StyleOf(system, style); err != nil {
+			return err
+		}
+	}
+	return errors.Join(checkReplicas(c.Replicas), serve.CheckDatabaseURL("--postgres-url", c.PostgresURL), c.Check(system))
 }
 
-func (c *upCommand) Run(e *env) error {
-	options := stack.Options{
-		Dir: e.dir, Styles: c.Style, Port: c.Port, Replicas: c.Replicas, PostgresURL: c.PostgresURL,
-		Settings: c.Settings, Console: true, Log: e.stdout,
+func (c *upCommand) Run(e *command.Env, extras Extras) error {
+	system, err := c.System(e)
+	if err != nil {
+		return err
 	}
-	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
-		dormant, err := reach.Dormant(e)
+	if err := c.check(system); err != nil {
+		return command.Usage("%w", err)
+	}
+	options := stack.Options{
+		System: system, Flags: system.Flags, Dir: e.Dir, Styles: c.Style, Port: c.Port, Replicas: c.Replicas,
+		PostgresURL: c.PostgresURL, Settings: c.Settings, Console: true, Log: e.Stdout,
+	}
+	return WithStack(e, options, func(local *stack.Stack, reach *client.Stack) error {
+		dormant, err := reach.Dormant(e, e.Systems)
 		if err != nil {
 			return err
 		}
 		for _, note := range dormant {
-			fmt.Fprintln(e.stdout, term.Warn(note))
+			fmt.Fprintln(e.Stdout, term.Warn(note))
 		}
-		return keep(e, e.stdout, local)
+		extras.Keep(e, e.Stdout, local)
+		return nil
 	})
 }
 
-// keep says where the stack is, and leaves it running until it is interrupted.
-func keep(e *env, out io.Writer, local *stack.Stack) error {
-	dir := ""
-	if local.Dir != defaultDir() {
-		dir = " --dir '" + strings.ReplaceAll(local.Dir, "'", `'\''`) + "'"
+// Keep says where a stack is, and leaves it running until the command is interrupted.
+func (x Extras) Keep(e *command.Env, out io.Writer, local *stack.Stack) {
+	program := term.Program
+	if local.Dir != defaultDir(e.Systems) {
+		program += " --dir '" + strings.ReplaceAll(local.Dir, "'", `'\''`) + "'"
+	}
+	if x.Hints == nil {
+		x.Hints = addresses
 	}
 	fmt.Fprintln(out, "\n"+term.Good("The stack is ready.")+" Ctrl-C stops it.")
-	rows := [][]string{{"  console", local.Manifest.ConsoleURL}}
-	for _, style := range local.Styles {
-		url := local.Manifest.Styles[style]["orders"].URLs[0]
-		rows = append(rows, []string{"  orders API", url + "/orders (" + string(style) + ")"})
-	}
-	term.Table(out, append(rows, []string{"  try", os.Args[0] + dir + " order place --item book --wait"})...)
+	term.Table(out, append([][]string{{"  console", local.Manifest.ConsoleURL}}, x.Hints(local, program)...)...)
 	fmt.Fprintln(out)
 	<-e.Done()
-	fmt.Fprintln(e.stderr, "Stopping...")
-	return nil
+	fmt.Fprintln(e.Stderr, "Stopping...")
 }
 
-type demoCommand struct {
-	Style saga.Style `default:"choreography" help:"choreography, orchestration or temporal."`
-	Keep  bool       `help:"Leave the stack and its console running until Ctrl-C."`
-	Story *int       `placeholder:"N" help:"Tell only this story, from 1 to 6."`
-	Pause bool       `help:"Wait for Enter between stories."`
-	serve.Process
-	serve.Wiring
-	Output
-}
-
-func (c *demoCommand) Run(e *env) error {
-	plan := demo.Plan{Only: *cmp.Or(c.Story, new(0))}
-	if c.Story != nil && (plan.Only < 1 || plan.Only > demo.Stories) {
-		return usage("--story must be from 1 to %d", demo.Stories)
+func addresses(local *stack.Stack, program string) (rows [][]string) {
+	style := local.Styles[0]
+	for _, name := range local.System.Declared(style).Names() {
+		rows = append(rows, []string{"  " + name, local.Manifest.Styles[style][name].URLs[0]})
 	}
-	if c.Pause {
-		plan.Pause = os.Stdin
-	}
-	options := stack.Options{
-		Styles: []saga.Style{c.Style}, Settings: serve.Settings{Wiring: c.Wiring, Process: c.Process},
-		Console: c.Keep,
-	}
-	return start(e, options, func(local *stack.Stack, reach *client.Stack) error {
-		out := c.narration(e)
-		result, err := demo.Run(e, reach, plan, out)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(result.Err(), report(e, c.Output, result, writeNextSteps)); err != nil || !c.Keep {
-			return err
-		}
-		return keep(e, out, local)
-	})
-}
-
-func writeNextSteps(out io.Writer) {
-	fmt.Fprintln(out, "\n"+term.Bold("What to try next")+" (scripts/demo.sh builds the command as bin/orderflow)")
-	term.Table(out,
-		[]string{"   orderflow up", "a stack of your own, with a live console to break it from"},
-		[]string{"   orderflow explore", "play the broker: choose which message arrives next"},
-		[]string{"   orderflow chaos", "orders under random crashes, then the audit"},
-		[]string{"   orderflow compare", "choreography against orchestration, measured"},
-		[]string{"   orderflow lab", "what goes wrong without the outbox"})
+	return append(rows, []string{"  try", "a scenario's button in the console, or " + program + " status"})
 }
 
 type installCommand struct {
 	Programs []string `arg:"" optional:"" enum:"postgresql,rabbitmq-server,temporalio-cli" help:"Any of ${enum}. The default is the first two."`
 }
 
-func (c *installCommand) Run(e *env) error {
+func (c *installCommand) Run(e *command.Env) error {
 	if len(c.Programs) == 0 {
 		c.Programs = []string{programs.PostgreSQL.Conda, programs.RabbitMQ.Conda}
 	}
 	for _, program := range []programs.Program{programs.PostgreSQL, programs.RabbitMQ, programs.Temporal} {
 		if slices.Contains(c.Programs, program.Conda) {
-			if err := program.Install(e, e.stderr); err != nil {
+			if err := program.Install(e, e.Stderr); err != nil {
 				return err
 			}
 		}

@@ -2,53 +2,87 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 
+	"orderflow/internal/cli/command"
 	"orderflow/internal/console"
 	"orderflow/internal/experiment/verify"
-	"orderflow/internal/saga"
-	"orderflow/internal/stack/serve"
+	"orderflow/internal/serve"
+	"orderflow/kit"
 	"orderflow/shared/httpapi"
 )
 
 // Modelled is the flags of the commands that run the rules in memory.
 type Modelled struct {
-	Style saga.Style `help:"choreography or orchestration."`
-	serve.Process
+	command.Saga
+	Style kit.Style `help:"One style, but not temporal. Without it, verify takes all of those."`
 }
 
-func (m Modelled) Validate() error {
-	if m.Style == saga.Temporal {
-		return errors.New("--style: a Temporal workflow is no rule, and runs only on Temporal; " +
-			"choose choreography or orchestration")
+// choose returns the system, and the chosen style or else all that run in memory.
+func (m Modelled) choose(e *command.Env) (*kit.System, []kit.Style, error) {
+	foreign, err := foreignStack(e)
+	if err != nil {
+		return nil, nil, err
+	} else if foreign != nil {
+		defer foreign.Close()
+		return nil, nil, foreign.Systems[0].NeedSpec()
 	}
-	return nil
+	system, _, err := Chosen(m).Choose(e)
+	if err != nil {
+		return nil, nil, err
+	}
+	styles := slices.DeleteFunc(verify.Styles(system), func(s kit.Style) bool { return m.Style != "" && s != m.Style })
+	if len(styles) == 0 {
+		return nil, nil, command.Usage("--style: a Temporal workflow is no rule, and runs only on Temporal; " +
+			"choose another style")
+	}
+	return system, styles, nil
 }
 
 type verifyCommand struct {
 	Modelled
-	Without string `placeholder:"SAFEGUARD" help:"Take one away, and see the harm: markers, idempotency-key or decide-once."`
+	Scenario  string `placeholder:"NAME" help:"Search only this scenario."`
+	MaxStates int    `default:"${max_states}" help:"Where the search of one scenario gives up. It needs up to 1 KB of memory for each."`
+	Without   string `placeholder:"SAFEGUARD" help:"Take one away, and see the harm: ${safeguards}."`
 	Output
 }
 
-func (c *verifyCommand) Run(e *env) error {
-	styles, without := []saga.Style{c.Style}, httpapi.Fold(c.Without)
-	if c.Style == "" {
-		styles = []saga.Style{saga.Choreography, saga.Orchestration}
+func (c *verifyCommand) Run(e *command.Env) error {
+	plan, err := c.plan(e)
+	if err != nil {
+		return err
 	}
-	if _, known := c.Saga.Saga().Safeguard(without); without != "" && !known {
-		return usage("--without must be markers, idempotency-key or decide-once")
+	fmt.Fprintf(plan.Progress, "Verifying %s: %s.\n\n",
+		plan.System.Name, strings.Join(plan.System.Declared(plan.Styles[0]).Names(), ", "))
+	result, err := verify.Run(e, plan)
+	if err != nil {
+		return err
 	}
-	result, err := verify.Run(e, c.Saga.Saga(), styles, without, c.narration(e))
-	if err == nil {
-		err = report(e, c.Output, result, result.Write)
+	return cmp.Or(c.Report(e, result, result.Write), result.Err())
+}
+
+func (c *verifyCommand) plan(e *command.Env) (plan verify.Plan, err error) {
+	plan = verify.Plan{MaxStates: c.MaxStates, Progress: c.Narration(e)}
+	if plan.System, plan.Styles, err = c.choose(e); err != nil {
+		return plan, err
 	}
-	if err == nil && len(result.Violations) > 0 {
-		err = errors.New("an invariant is broken")
+	if c.MaxStates < 1 || c.MaxStates > 1e9 {
+		return plan, command.Usage("--max-states must be from 1 to 1000000000")
 	}
-	return err
+	if plan.Without, err = plan.System.Safeguard(c.Without); err != nil {
+		return plan, command.Usage("--without: %w", err)
+	}
+	if c.Scenario != "" {
+		scenario, err := plan.System.Scenario(kit.Verify, c.Scenario)
+		if err != nil {
+			return plan, command.Usage("--scenario: %w", err)
+		}
+		plan.Scenarios = []*kit.Scenario{scenario}
+	}
+	return plan, nil
 }
 
 type exploreCommand struct {
@@ -56,11 +90,12 @@ type exploreCommand struct {
 	Listen string `default:"${explorer}" help:"The HTTP address."`
 }
 
-func (c *exploreCommand) Run(e *env) error {
-	if err := checkListen(c.Listen); err != nil {
+func (c *exploreCommand) Run(e *command.Env) error {
+	system, styles, err := c.choose(e)
+	if err = cmp.Or(err, serve.CheckListen(c.Listen)); err != nil {
 		return err
 	}
-	slog.SetDefault(slog.New(slog.NewTextHandler(e.stdout, nil))) // it says where it listens
-	fmt.Fprintln(e.stderr, "Open the address below in a browser. Ctrl-C stops it.")
-	return console.RunExplorer(e, c.Saga.Saga(), cmp.Or(c.Style, saga.Choreography), httpapi.Config{Listen: c.Listen})
+	slog.SetDefault(slog.New(slog.NewTextHandler(e.Stdout, nil))) // it says where it listens
+	fmt.Fprintln(e.Stderr, "Open the address below in a browser. Ctrl-C stops it.")
+	return console.RunExplorer(e, e.Systems, verify.Setup{System: system, Style: styles[0]}, httpapi.Config{Listen: c.Listen})
 }

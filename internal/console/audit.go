@@ -68,11 +68,11 @@ func (a *auditor) run(asked bool) {
 	a.latest.OnRequest = rows > automaticUpTo
 }
 
-func (c *console) showAudit(e echo.Context) error {
-	return render(c, e, http.StatusOK, "audit", page[verdict]{Data: c.auditor.verdict(false)})
+func (c *Console) showAudit(e echo.Context) error {
+	return c.Render(e, http.StatusOK, "audit", Page[verdict]{Data: c.auditor.verdict(false)})
 }
 
-func (c *console) runAudit(e echo.Context) error {
+func (c *Console) runAudit(e echo.Context) error {
 	c.auditor.verdict(true)
-	return done(e, "Auditing. The verdict will appear in its box.", "/")
+	return Done(e, "Auditing. The verdict will appear in its box.", "/")
 }

@@ -17,7 +17,6 @@ const lettersForEachService = 200
 
 type lettersPage struct {
 	Dead, Retrying []cause
-	HasGateway     bool
 }
 
 // cause is the messages of one service that failed in the same way.
@@ -40,15 +39,15 @@ func byCause(letters []deadletters.Letter) (causes []cause) {
 	return causes
 }
 
-func (c *console) listDeadLetters(e echo.Context) error {
-	dead, deadErr := deadletters.List(e.Request().Context(), c.stack.Systems, lettersForEachService)
-	retrying, retryingErr := deadletters.Retrying(e.Request().Context(), c.stack.Systems, lettersForEachService)
+func (c *Console) listDeadLetters(e echo.Context) error {
+	dead, deadErr := deadletters.List(e.Request().Context(), c.Stack.Systems, lettersForEachService)
+	retrying, retryingErr := deadletters.Retrying(e.Request().Context(), c.Stack.Systems, lettersForEachService)
 	if err := cmp.Or(deadErr, retryingErr); err != nil {
 		return err
 	}
-	return render(c, e, http.StatusOK, "dead-letters", page[lettersPage]{
+	return c.Render(e, http.StatusOK, "dead-letters", Page[lettersPage]{
 		Title: "Dead letters", Section: "dead-letters",
-		Data: lettersPage{byCause(dead), byCause(retrying), c.stack.Systems[0].Saga != nil},
+		Data: lettersPage{byCause(dead), byCause(retrying)},
 	})
 }
 
@@ -58,27 +57,27 @@ type letterPage struct {
 	Needed string
 }
 
-func (c *console) showDeadLetter(e echo.Context) error { return c.showLetter(e, http.StatusOK, "") }
+func (c *Console) showDeadLetter(e echo.Context) error { return c.showLetter(e, http.StatusOK, "") }
 
-func (c *console) showLetter(e echo.Context, status int, needed deadletters.Needed) error {
-	letter, err := deadletters.Find(e.Request().Context(), c.stack.Systems, e.Param("id"))
+func (c *Console) showLetter(e echo.Context, status int, needed deadletters.Needed) error {
+	letter, err := deadletters.Find(e.Request().Context(), c.Stack.Systems, e.Param("id"))
 	if err != nil {
 		return err
 	}
-	return render(c, e, status, "dead-letter", page[letterPage]{
+	return c.Render(e, status, "dead-letter", Page[letterPage]{
 		Title: letter.ID, Section: "dead-letters", Data: letterPage{letter, string(needed)},
 	})
 }
 
 // replay takes one letter or, with "like", all that failed as the first of these that is still there.
-func (c *console) replay(e echo.Context) error {
+func (c *Console) replay(e echo.Context) error {
 	form, err := e.FormParams()
 	if err != nil {
 		return err
 	}
 	var total int64
 	for _, id := range form["id"] {
-		letter, err := deadletters.Find(e.Request().Context(), c.stack.Systems, id)
+		letter, err := deadletters.Find(e.Request().Context(), c.Stack.Systems, id)
 		if httpapi.HasStatus(err, http.StatusNotFound) {
 			continue
 		}
@@ -96,12 +95,12 @@ func (c *console) replay(e echo.Context) error {
 			break
 		}
 	}
-	return done(e, "Sent "+term.Count(total, "dead letter")+" again. Any that fails shows here as being retried.",
+	return Done(e, "Sent "+term.Count(total, "dead letter")+" again. Any that fails shows here as being retried.",
 		"/dead-letters")
 }
 
-func (c *console) discard(e echo.Context) error {
-	letter, err := deadletters.Find(e.Request().Context(), c.stack.Systems, e.Param("id"))
+func (c *Console) discard(e echo.Context) error {
+	letter, err := deadletters.Find(e.Request().Context(), c.Stack.Systems, e.Param("id"))
 	if err == nil {
 		err = letter.Discard(e.Request().Context(), e.FormValue("force") != "")
 	}
@@ -110,14 +109,5 @@ func (c *console) discard(e echo.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return done(e, "Discarded.", "/dead-letters")
-}
-
-func (c *console) repairRefunds(e echo.Context) error {
-	for _, system := range c.stack.Systems {
-		if err := system.RepairRefunds(e.Request().Context()); err != nil {
-			return err
-		}
-	}
-	return done(e, "The gateway will refund and capture again. Now replay.", "/dead-letters")
+	return Done(e, "Discarded.", "/dead-letters")
 }

@@ -13,15 +13,15 @@ import (
 	"orderflow/internal/experiment/verify"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/diagram"
-	"orderflow/internal/saga"
+	"orderflow/kit"
 	"orderflow/shared/httpapi"
 )
 
-const maxPath = 200
+const maxPath = 300
 
-// RunExplorer serves the explorer alone, which needs no stack, until ctx ends.
-func RunExplorer(ctx context.Context, of *saga.Saga, style saga.Style, config httpapi.Config) error {
-	c := &console{stack: &client.Stack{}, explores: verify.Setup{Saga: of, Style: style}}
+// RunExplorer serves the explorer alone, which needs no stack, until ctx ends. It opens on a system and a style.
+func RunExplorer(ctx context.Context, known []*kit.System, opensOn verify.Setup, config httpapi.Config) error {
+	c := &Console{Stack: &client.Stack{}, known: known, explores: opensOn}
 	server := c.server(config)
 	server.GET("/", func(e echo.Context) error { return e.Redirect(http.StatusSeeOther, "/explore") })
 	return server.Run(ctx)
@@ -30,11 +30,13 @@ func RunExplorer(ctx context.Context, of *saga.Saga, style saga.Style, config ht
 type explorePage struct {
 	*verify.Play
 	Diagram template.HTML
-	// Next is bound to happen, Mishaps may, and Copies are deliveries that have been made before.
-	Next, Mishaps, Copies []link
-	Lessons               []lesson
-	Sagas                 []*saga.Saga
-	Back, Restart         string
+	// Next is bound to happen, Mishaps may, and Duplicates have been made before.
+	Next, Mishaps, Duplicates []link
+	Lessons                   []lesson
+	Systems                   []*kit.System
+	Styles                    []kit.Style
+	Scenarios                 []*kit.Scenario
+	Back, Restart             string
 }
 
 type link struct{ Label, URL string }
@@ -44,63 +46,99 @@ type lesson struct {
 	With, Without link
 }
 
-func (c *console) readSetup(e echo.Context) (verify.Setup, error) {
-	s := c.explores
+func (c *Console) readSetup(e echo.Context) (s verify.Setup, err error) {
+	if s = c.explores; s.System == nil {
+		return s, c.Stack.Systems[0].NeedSpec()
+	}
 	if name := e.QueryParam("saga"); name != "" {
-		s.Saga = saga.Name(name).Saga()
+		at := slices.IndexFunc(c.known, func(known *kit.System) bool { return known.Name == name })
+		if at < 0 {
+			return s, httpapi.Refuse(http.StatusNotFound, "this program has no system %q", name)
+		}
+		s.System = c.known[at]
 	}
-	s.Style, s.Without = cmp.Or(saga.Style(e.QueryParam("style")), s.Style), e.QueryParam("without")
-	if s.Saga == nil || (s.Style != saga.Choreography && s.Style != saga.Orchestration) {
-		return s, httpapi.Refuse(http.StatusNotFound, "the explorer has the short and the long saga, "+
-			"in choreography and orchestration")
+	styles, scenarios := verify.Styles(s.System), s.System.ScenariosFor(kit.Verify)
+	if len(styles) == 0 || len(scenarios) == 0 {
+		return s, httpapi.Refuse(http.StatusNotFound, "the system has no scenario that can run in memory")
 	}
-	model, name := s.Saga.Model, e.QueryParam("scenario")
-	named := slices.IndexFunc(model.Scenarios, func(s saga.Scenario) bool { return s.Name == name })
-	s.Scenario = model.Scenarios[max(0, named)]
-	if _, known := s.Saga.Safeguard(s.Without); s.Without != "" && !known {
-		return s, httpapi.Refuse(http.StatusNotFound, "there is no safeguard %q", s.Without)
+	if s.Style = cmp.Or(kit.Style(e.QueryParam("style")), s.Style, styles[0]); !slices.Contains(styles, s.Style) {
+		return s, httpapi.Refuse(http.StatusNotFound, "the explorer has the styles %v", styles)
 	}
-	return s, nil
+	named, _ := s.System.Scenario(kit.Verify, e.QueryParam("scenario")) // the form may name one of another system
+	s.Scenario = cmp.Or(named, scenarios[0])
+	s.Without, err = s.System.Safeguard(e.QueryParam("without"))
+	return s, err
 }
 
-func (c *console) explore(e echo.Context) error {
+// follow plays the path in the URL or, if there is none, the scenario's first request.
+func follow(e echo.Context, setup verify.Setup) (*verify.Play, error) {
+	path := strings.FieldsFunc(e.QueryParam("path"), func(r rune) bool { return r == ',' })
+	if len(path) > maxPath {
+		return nil, httpapi.Refuse(http.StatusBadRequest, "a path has at most %d moves", maxPath)
+	}
+	machine, err := verify.New(setup)
+	if err != nil {
+		return nil, httpapi.Refuse(http.StatusConflict, "%v", err)
+	}
+	play := machine.Begin()
+	if first := play.Choices(); len(path) == 0 && len(first) > 0 {
+		path = []string{first[0].Name}
+	}
+	for _, name := range path {
+		if err := play.Choose(name); err != nil {
+			return nil, httpapi.Refuse(http.StatusNotFound, "%v. Have the rules changed since this link was made?", err)
+		}
+	}
+	return play, nil
+}
+
+func (c *Console) explore(e echo.Context) error {
 	setup, err := c.readSetup(e)
 	if err != nil {
 		return err
 	}
-	path := strings.FieldsFunc(e.QueryParam("path"), func(r rune) bool { return r == ',' })
-	if len(path) > maxPath {
-		return httpapi.Refuse(http.StatusBadRequest, "a path has at most %d moves", maxPath)
+	play, err := follow(e, setup)
+	if err != nil {
+		return err
 	}
-	p := explorePage{Play: verify.New(setup).Begin(), Sagas: saga.All}
-	for _, name := range path {
-		if err := p.Choose(name); err != nil {
-			return httpapi.Refuse(http.StatusNotFound, "%v", err)
-		}
+	path, system := play.Path(), setup.System
+	p := explorePage{
+		Play: play, Systems: c.known, Styles: verify.Styles(system), Scenarios: system.ScenariosFor(kit.Verify),
+		Diagram: diagram.Drawing{Lanes: play.Lanes(), Steps: play.Steps()}.SVG(),
 	}
-	if len(path) > 0 {
+	if len(path) > 1 {
 		p.Back, p.Restart = setup.Link(path[:len(path)-1]), setup.Link(nil)
 	}
-	p.Diagram = diagram.Drawing{Lanes: p.Parts, Steps: p.Steps()}.SVG()
-	for _, choice := range p.Choices() {
+	for _, choice := range play.Choices() {
 		list := &p.Mishaps
 		if choice.Sure {
 			list = &p.Next
-		} else if choice.Event != nil && strings.HasPrefix(choice.Name, "deliver") {
-			list = &p.Copies
+		} else if choice.Duplicate {
+			list = &p.Duplicates
 		}
 		*list = append(*list, link{choice.Label, setup.Link(append(slices.Clone(path), choice.Name))})
 	}
-	for _, each := range setup.Saga.Model.Lessons {
-		safeguard, _ := setup.Saga.Safeguard(each.Safeguard)
-		p.Lessons = append(p.Lessons, lesson{
-			each.Title,
-			link{
-				"play",
-				setup.Lesson(each, ""),
-			},
-			link{"without " + safeguard.Title, setup.Lesson(each, each.Safeguard)},
-		})
+	if p.Lessons, err = lessons(setup); err != nil {
+		return err
 	}
-	return render(c, e, http.StatusOK, "explore", page[explorePage]{Title: "Explore", Section: "explore", Data: p})
+	return c.Render(e, http.StatusOK, "explore", Page[explorePage]{Title: "Explore", Section: "explore", Data: p})
+}
+
+func lessons(setup verify.Setup) (all []lesson, _ error) {
+	for _, each := range setup.System.Lessons {
+		safeguard, err := setup.System.Safeguard(each.Safeguard)
+		if err != nil {
+			return nil, err
+		}
+		var urls []string
+		for _, setup.Without = range []*kit.Safeguard{nil, safeguard} {
+			play, err := setup.Lesson(each)
+			if err != nil {
+				return nil, err
+			}
+			urls = append(urls, play.Link(play.Path()))
+		}
+		all = append(all, lesson{each.Title, link{"play", urls[0]}, link{"without " + safeguard.Title, urls[1]}})
+	}
+	return all, nil
 }

@@ -12,8 +12,8 @@ import (
 
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
-	"orderflow/internal/saga"
 	"orderflow/internal/stack/supervise"
+	"orderflow/kit"
 	"orderflow/shared/events"
 	"orderflow/shared/outbox"
 	"orderflow/shared/reconnect"
@@ -85,7 +85,7 @@ func (l *live) look() ([]byte, time.Time) {
 		return l.latest, l.takenAt
 	}
 	state := status.Read(l.running, l.stack, l.stack.Systems)
-	all := map[saga.Style]snapshot{}
+	all := map[kit.Style]snapshot{}
 	for _, system := range l.stack.Systems {
 		s := snapshot{Parts: map[string]partState{}, Published: map[string]int{}, Seconds: window.Seconds()}
 		s.Services = state.Styles[system.Style].Order

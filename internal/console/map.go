@@ -7,16 +7,16 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"orderflow/internal/inspect/flow"
-	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
+	"orderflow/kit"
 	"orderflow/shared/service"
 )
 
 type mapPage struct {
 	Rows []mapRow
 	// Carrier is the part that carries the events.
-	Carrier string
-	Stories []saga.Story
+	Carrier   string
+	Scenarios []*kit.Scenario
 	// Parts can be stopped and started if Local is set.
 	Parts []string
 	Local bool
@@ -27,40 +27,47 @@ type mapRow struct {
 	service.Service
 	Sends []string
 	Hears []flow.Edge
+	// Unsubscribed are those of Sends that no service subscribes to.
+	Unsubscribed []string
 }
 
-func (c *console) showMap(e echo.Context) error {
-	system, err := c.system(e)
+func (c *Console) showMap(e echo.Context) error {
+	system, err := c.System(e)
 	if err != nil {
 		return err
 	}
-	p, topology := mapPage{Carrier: manifest.Postgres, Local: c.stack.Manifest.Supervisor != nil}, system.Topology()
+	p, topology := mapPage{Carrier: manifest.Postgres, Local: c.Stack.Manifest.Supervisor != nil}, system.Topology()
 	for _, svc := range topology.Services {
 		toOthers := func(edge flow.Edge) bool { return edge.To != svc.Name }
-		p.Rows = append(p.Rows, mapRow{svc, flow.Types(svc.Emits()), slices.DeleteFunc(flow.Edges(topology), toOthers)})
+		sends := flow.Types(svc.Emits())
+		p.Rows = append(p.Rows,
+			mapRow{svc, sends, slices.DeleteFunc(flow.Edges(topology), toOthers), flow.Unsubscribed(topology, sends)})
 		p.Parts = append(p.Parts, svc.Name)
 	}
-	if system.Saga != nil {
-		p.Stories, p.Parts = system.Saga.Stories, append(p.Parts, saga.Gateway)
+	for _, fake := range system.Layout.Fakes {
+		p.Parts = append(p.Parts, fake.Name)
+	}
+	if system.Spec != nil {
+		p.Scenarios = system.Spec.ScenariosFor(kit.Console)
 	}
 	if system.HasBroker() {
 		p.Carrier, p.Parts = manifest.Broker, append(p.Parts, manifest.Broker)
 	}
 	p.Parts = append(p.Parts, manifest.Postgres)
-	if system.Style == saga.Temporal {
+	if system.Style == kit.Temporal {
 		p.Parts = append(p.Parts, manifest.Temporal)
 	}
-	return render(c, e, http.StatusOK, "map", page[mapPage]{Title: "Map", Section: "map", Style: system.Style, Data: p})
+	return c.Render(e, http.StatusOK, "map", Page[mapPage]{Title: "Map", Section: "map", Style: system.Style, Data: p})
 }
 
-func (c *console) injectFault(e echo.Context) error {
+func (c *Console) injectFault(e echo.Context) error {
 	fault := manifest.Fault{
 		Action: manifest.Action(e.FormValue("action")),
 		Target: e.FormValue("target"),
 		Style:  e.FormValue("style"),
 	}
-	if err := c.stack.Fault(e.Request().Context(), fault); err != nil {
+	if err := c.Stack.Fault(e.Request().Context(), fault); err != nil {
 		return err
 	}
-	return done(e, fault.Done(), "/")
+	return Done(e, fault.Done(), "/")
 }

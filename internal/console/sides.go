@@ -9,15 +9,16 @@ import (
 
 	"orderflow/internal/inspect/diagram"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
+	"orderflow/kit"
 )
 
 type sidesPage struct {
-	Stories []saga.Story
-	Story   saga.Story
-	Sides   []side
-	// Missing lists the styles that did not confirm the order.
-	Missing []saga.Style
+	Scenarios []*kit.Scenario
+	// Scenario is nil if none of them was played.
+	Scenario *kit.Scenario
+	Sides    []side
+	// Missing lists the styles that did not confirm the request.
+	Missing []kit.Style
 }
 
 type side struct {
@@ -26,22 +27,22 @@ type side struct {
 	Extra   int
 }
 
-func (c *console) showSideBySide(e echo.Context) error {
-	system, err := c.shop(e)
+func (c *Console) showSideBySide(e echo.Context) error {
+	system, err := c.knownSystem(e)
 	if err != nil {
 		return err
 	}
-	p := sidesPage{Stories: system.Saga.Stories}
-	p.Story, _ = system.Saga.Story(e.QueryParam("story"))
-	for _, style := range saga.Styles {
+	p := sidesPage{Scenarios: system.Spec.ScenariosFor(kit.Console)}
+	p.Scenario, _ = system.Spec.Scenario(kit.Console, e.QueryParam("story"))
+	for _, style := range kit.Styles {
 		if slices.Contains(e.QueryParams()["missing"], string(style)) {
 			p.Missing = append(p.Missing, style)
 		}
 	}
 	var traces []*trace.Trace
 	ids := e.QueryParams()["id"]
-	for _, id := range ids[:min(len(ids), len(saga.Styles))] {
-		_, t, err := c.readTrace(e, id)
+	for _, id := range ids[:min(len(ids), len(kit.Styles))] {
+		_, t, err := trace.Find(e.Request().Context(), c.Stack.Systems, id)
 		if err != nil {
 			return err
 		}
@@ -50,7 +51,7 @@ func (c *console) showSideBySide(e echo.Context) error {
 	for i, drawing := range diagram.Aligned(traces) {
 		p.Sides = append(p.Sides, side{traces[i], drawing.SVG(), len(drawing.Extra)})
 	}
-	return render(c, e, http.StatusOK, "side-by-side", page[sidesPage]{
+	return c.Render(e, http.StatusOK, "side-by-side", Page[sidesPage]{
 		Title: "Side by side", Section: "side-by-side", Data: p,
 	})
 }

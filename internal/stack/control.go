@@ -12,9 +12,9 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/supervise"
+	"orderflow/kit"
 	"orderflow/shared/httpapi"
 )
 
@@ -51,10 +51,10 @@ func (s *Stack) serveControl() {
 // Inject stops, starts or kills every replica of a part. After a start it waits until the part is
 // ready, unless what the part needs is itself down.
 func (s *Stack) Inject(ctx context.Context, fault manifest.Fault) error {
-	parts := s.Parts(fault.Target, saga.Style(fault.Style))
+	parts := s.Parts(fault.Target, kit.Style(fault.Style))
 	if fault.Target == "" || len(parts) == 0 {
 		var names []string
-		for _, part := range s.Parts("", saga.Style(fault.Style)) {
+		for _, part := range s.Parts("", kit.Style(fault.Style)) {
 			if part.Name != "epmd" && !slices.Contains(names, part.Name) {
 				names = append(names, part.Name)
 			}
@@ -62,7 +62,7 @@ func (s *Stack) Inject(ctx context.Context, fault manifest.Fault) error {
 		return httpapi.Refuse(http.StatusNotFound, "this stack runs no %q; choose from %s",
 			fault.Target, strings.Join(names, ", ")).At("target")
 	}
-	s.log.note(saga.Style(fault.Style), fault.Target, "fault: "+string(fault.Action))
+	s.log.note(kit.Style(fault.Style), fault.Target, "fault: "+string(fault.Action))
 	switch fault.Action {
 	case manifest.Stop:
 		stopParts(parts)

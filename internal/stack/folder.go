@@ -10,12 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
 	"orderflow/shared/outbox"
 )
@@ -58,7 +58,7 @@ func (s *Stack) consoleDir() string { return filepath.Join(s.Dir, manifest.Conso
 // followTransport republishes if a style has left the broker, where its messages may still wait. Services
 // that leave the postgres transport do that by themselves.
 func (s *Stack) followTransport(ctx context.Context) error {
-	reach, err := client.Connect(s.Manifest)
+	reach, err := s.Connect()
 	if err != nil {
 		return err
 	}
@@ -66,8 +66,8 @@ func (s *Stack) followTransport(ctx context.Context) error {
 	current := cmp.Or(s.Settings.Transport, "amqp")
 	for i, system := range reach.Systems {
 		path := filepath.Join(s.Dir, string(system.Style)+".transport")
-		if system.Saga != saga.Short {
-			path += "." + system.Saga.Name
+		if _, rest, qualified := strings.Cut(s.System.Namespace, "."); qualified {
+			path += "." + rest
 		}
 		if last, err := os.ReadFile(path); err == nil && string(last) != current && s.Settings.Brokerless() {
 			republish := func(db *sql.DB) (int64, error) { return outbox.Republish(ctx, db, time.Time{}) }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"orderflow/internal/cli/term"
-	"orderflow/internal/saga"
+	"orderflow/kit"
 	"orderflow/shared/events"
 )
 
@@ -23,11 +23,11 @@ type mergedLog struct {
 }
 
 type logLine struct {
-	Level, Msg, Type, Emitted, Error, Err, In string
-	OrderID                                   string `json:"order_id"`
+	Level, Msg, Type, Emitted, Error, Err, In, Subject string
+	OrderID                                            string `json:"order_id"`
 }
 
-func (l *mergedLog) output(style saga.Style, name string) func(string) {
+func (l *mergedLog) output(style kit.Style, name string) func(string) {
 	return func(text string) {
 		var line logLine
 		if json.Unmarshal([]byte(text), &line, events.Format) != nil {
@@ -52,14 +52,14 @@ func (line logLine) render() string {
 	if line.Level == "WARN" || line.Level == "ERROR" {
 		text = term.Warn(text)
 	}
-	return strings.TrimRight(text+" "+term.Faint(term.Clean(line.OrderID)), " ")
+	return strings.TrimRight(text+" "+term.Faint(term.Clean(line.OrderID+line.Subject)), " ")
 }
 
-func (l *mergedLog) died(style saga.Style, name string) func(error) {
+func (l *mergedLog) died(style kit.Style, name string) func(error) {
 	return func(err error) { l.note(style, name, term.Warn(fmt.Sprintf("exited (%v); restarting", err))) }
 }
 
-func (l *mergedLog) note(style saga.Style, name, text string) {
+func (l *mergedLog) note(style kit.Style, name, text string) {
 	if l.stopping.Load() {
 		return
 	}

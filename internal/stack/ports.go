@@ -14,14 +14,14 @@ func (s *Stack) checkPorts() error {
 	if s.Port == 0 {
 		return nil
 	}
-	patience := time.Now().Add(500 * time.Millisecond)
+	deadline := time.Now().Add(500 * time.Millisecond)
 	for offset := range s.fixedPorts() {
 		port := s.Port + offset
 		for err := servers.CheckFree(port); err != nil; err = servers.CheckFree(port) {
 			if errors.Is(err, fs.ErrPermission) {
 				return fmt.Errorf("this user may not listen on port %d: choose one above 1023 with --port", port)
 			}
-			if time.Now().After(patience) {
+			if time.Now().After(deadline) {
 				return fmt.Errorf("port %d is taken, and this stack needs %d to %d: "+
 					"choose others with --port, or free ones with --port 0", port, s.Port, s.Port+s.fixedPorts()-1)
 			}
@@ -31,11 +31,11 @@ func (s *Stack) checkPorts() error {
 	return nil
 }
 
-// fixedPorts counts the console, and each style's services and gateway.
+// fixedPorts counts the console, and each style's services and fakes.
 func (s *Stack) fixedPorts() int {
 	count := 1
 	for _, style := range s.Styles {
-		count += len(s.Saga().Parts(style))
+		count += len(s.System.Declared(style).Names())
 	}
 	return count
 }

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"orderflow/internal/saga"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
+	"orderflow/kit"
 	"orderflow/shared/broker"
 	"orderflow/shared/postgres"
 	"orderflow/shared/service"
@@ -59,7 +59,7 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 		})
 	}
 
-	if slices.Contains(s.Styles, saga.Temporal) && s.Settings.TemporalAddress == "" {
+	if slices.Contains(s.Styles, kit.Temporal) && s.Settings.TemporalAddress == "" {
 		port := s.Ports.Next()
 		spec, err := servers.Temporal(filepath.Join(s.Dir, "temporal"), port)
 		if err != nil {
@@ -86,7 +86,7 @@ func (s *Stack) planServers(ctx context.Context, starting *errgroup.Group, dispo
 	}
 	var databases []string
 	for _, style := range s.Styles {
-		for _, name := range s.Saga().Parts(style) {
+		for _, name := range s.System.Declared(style).Names() {
 			databases = append(databases, s.database(style, name))
 		}
 	}
@@ -108,8 +108,8 @@ func (s *Stack) postgresSettings() []string {
 	return append(settings, s.PostgresSettings...)
 }
 
-func (s *Stack) database(style saga.Style, part string) string {
-	return s.Saga().Database(style, s.Settings.Namespace, part)
+func (s *Stack) database(style kit.Style, part string) string {
+	return s.System.Database(s.Settings.Namespace, style, part)
 }
 
 // addServer keeps a server's output out of the merged log, in a file that each start begins anew.

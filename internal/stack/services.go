@@ -8,48 +8,56 @@ import (
 	"strings"
 	"time"
 
-	"orderflow/internal/saga"
+	"orderflow/internal/serve"
 	"orderflow/internal/stack/manifest"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
+	"orderflow/kit"
 	"orderflow/shared/broker"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/runner"
 )
 
 // planServices gives every service its addresses, in the manifest, and a process for each replica.
-func (s *Stack) planServices() {
+func (s *Stack) planServices() error {
+	flags, err := serve.FlagsAsEnvironment(s.Flags)
+	if err != nil {
+		return err
+	}
 	s.Manifest = manifest.Manifest{
-		Saga:            s.Settings.Saga,
+		Saga:            s.System.Name,
 		Namespace:       s.Settings.Namespace,
 		PostgresURL:     s.PostgresURL,
 		AMQPURLs:        s.Settings.AMQPURL,
 		TemporalAddress: s.Settings.TemporalAddress,
-		Styles:          map[saga.Style]map[string]manifest.Part{},
+		Styles:          map[kit.Style]map[string]manifest.Part{},
 	}
 	offset := 0
 	for _, style := range s.Styles {
-		parts := map[string]manifest.Part{}
+		layout, parts := s.System.Declared(style), map[string]manifest.Part{}
 		var databases []string
-		for _, name := range s.Saga().Parts(style) {
+		for _, name := range layout.Names() {
 			offset++
 			part := manifest.Part{
 				URLs:        []string{httpURL(s.port(offset))},
 				DatabaseURL: servers.DatabaseURL(s.PostgresURL, s.database(style, name)),
 			}
-			for name != manifest.Gateway && len(part.URLs) < s.Replicas {
+			for !layout.IsFake(name) && len(part.URLs) < s.Replicas {
 				part.URLs = append(part.URLs, httpURL(s.Ports.Next()))
 			}
 			parts[name], databases = part, append(databases, name+"="+part.DatabaseURL)
 		}
 		s.Manifest.Styles[style] = parts
 
-		shared := append(s.Settings.Environment(),
-			"ORDERFLOW_STYLE="+string(style), "ORDERFLOW_GATEWAY_URL="+parts[manifest.Gateway].URLs[0])
+		shared := slices.Concat(flags, s.Settings.Environment(),
+			[]string{"ORDERFLOW_SAGA=" + s.System.Name, "ORDERFLOW_STYLE=" + string(style)})
+		for _, fake := range layout.Fakes {
+			shared = append(shared, serve.OutsideVariable(fake.Name, "url")+"="+parts[fake.Name].URLs[0])
+		}
 		if s.Settings.Brokerless() {
 			shared = append(shared, "ORDERFLOW_PEER_DATABASE="+strings.Join(databases, ";"))
 		}
-		for _, name := range s.Saga().Parts(style) {
+		for _, name := range layout.Names() {
 			settings := slices.Concat(shared, []string{"ORDERFLOW_DATABASE_URL=" + parts[name].DatabaseURL})
 			for _, url := range parts[name].URLs {
 				s.addService(style, name, url, settings)
@@ -60,11 +68,12 @@ func (s *Stack) planServices() {
 		s.Manifest.ConsoleURL = httpURL(s.port(0))
 		s.addService("", manifest.Console, s.Manifest.ConsoleURL, []string{"ORDERFLOW_DIR=" + s.consoleDir()})
 	}
+	return nil
 }
 
 func httpURL(port int) string { return "http://" + servers.Loopback(port) }
 
-func (s *Stack) addService(style saga.Style, name, url string, settings []string) {
+func (s *Stack) addService(style kit.Style, name, url string, settings []string) {
 	listen := "ORDERFLOW_LISTEN=" + strings.TrimPrefix(url, "http://")
 	settings = slices.Concat(settings, []string{listen, "ORDERFLOW_SANDBOX=true"}, s.Environment)
 	spec := Child(s.Executable, name, url, []string{"serve", name}, settings...)

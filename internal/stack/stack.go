@@ -12,18 +12,21 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
+	"orderflow/internal/serve"
 	"orderflow/internal/stack/manifest"
-	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
 	"orderflow/internal/stack/supervise"
+	"orderflow/kit"
 )
 
-// Options describe a stack. The zero value is a throw-away choreography on free ports.
+// Options describe a stack. With only System set, it is a throw-away one of the first style, on free ports.
 type Options struct {
+	System *kit.System
+	// Flags are passed to the services as if they had been given for System.Flags. With none they keep their defaults.
+	Flags any
 	// Dir holds the data. If it is empty, a temporary folder is made and removed.
 	Dir    string
-	Styles []saga.Style
+	Styles []kit.Style
 	// Port is the console's; the services follow it. With 0 all are free ports.
 	Port     int
 	Replicas int
@@ -35,7 +38,7 @@ type Options struct {
 	Console          bool
 	// Log gets the merged log of the event flow.
 	Log io.Writer
-	// Executable is the orderflow binary. The default is this process's.
+	// Executable is the binary that has the System. The default is this process's.
 	Executable string
 	// Environment is added to that of the services.
 	Environment []string
@@ -61,7 +64,7 @@ type Stack struct {
 // Part is one supervised process. Style is empty for a server that the styles share.
 type Part struct {
 	*supervise.Process
-	Style saga.Style
+	Style kit.Style
 }
 
 // Start brings a stack up, and returns once every part is ready.
@@ -82,7 +85,7 @@ func With(ctx context.Context, options Options, use func(*Stack, *client.Stack) 
 		return err
 	}
 	defer s.Stop()
-	reach, err := client.Connect(s.Manifest)
+	reach, err := s.Connect()
 	if err != nil {
 		return err
 	}
@@ -91,10 +94,10 @@ func With(ctx context.Context, options Options, use func(*Stack, *client.Stack) 
 }
 
 func (s *Stack) start(ctx context.Context) (err error) {
-	s.Replicas, s.Settings.Namespace = max(s.Replicas, 1), cmp.Or(s.Settings.Namespace, saga.DefaultNamespace)
+	s.Replicas, s.Settings.Namespace = max(s.Replicas, 1), cmp.Or(s.Settings.Namespace, s.System.DefaultNamespace())
 	s.Styles = slices.Compact(slices.Sorted(slices.Values(s.Styles)))
 	if len(s.Styles) == 0 {
-		s.Styles = []saga.Style{saga.Choreography}
+		s.Styles = s.System.AllStyles()[:1]
 	}
 	if s.Executable == "" {
 		if s.Executable, err = os.Executable(); err != nil {
@@ -115,7 +118,9 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	if err := s.startServers(ctx, disposable); err != nil {
 		return err
 	}
-	s.planServices()
+	if err := s.planServices(); err != nil {
+		return err
+	}
 	s.serveControl()
 	s.cleanups = append(s.cleanups, func() { _, _ = os.Remove(manifest.Path(s.Dir)), os.RemoveAll(s.consoleDir()) })
 	if err := errors.Join(os.MkdirAll(s.consoleDir(), 0o700), s.Manifest.Write(s.consoleDir())); err != nil {
@@ -152,8 +157,8 @@ func stopParts(parts []*Part) {
 	}
 }
 
-// Saga returns the one that the stack runs.
-func (s *Stack) Saga() *saga.Saga { return s.Settings.Saga.Saga() }
+// Connect returns a handle on the stack, which the caller must close.
+func (s *Stack) Connect() (*client.Stack, error) { return client.Connect(s.Manifest, s.System) }
 
 // Stop ends the services, then the servers.
 func (s *Stack) Stop() {
@@ -170,7 +175,7 @@ func (s *Stack) Stop() {
 }
 
 // Parts returns the processes with a name, or all if it is empty, in one style or, if that is empty, in any.
-func (s *Stack) Parts(name string, style saga.Style) []*Part {
+func (s *Stack) Parts(name string, style kit.Style) []*Part {
 	return slices.DeleteFunc(slices.Concat(s.servers, s.services), func(p *Part) bool {
 		return (name != "" && p.Name != name) || (style != "" && p.Style != "" && p.Style != style)
 	})

@@ -18,11 +18,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
+	"orderflow/internal/serve"
+	"orderflow/internal/shop"
+	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/programs"
-	"orderflow/internal/stack/serve"
 	"orderflow/internal/stack/servers"
+	"orderflow/kit"
 	"orderflow/shared/postgres"
 )
 
@@ -48,11 +50,11 @@ func Root() string {
 }
 
 var shared = sync.OnceValues(func() (*stack.Stack, error) {
-	s, err := stack.Start(context.Background(), stack.Options{
-		Stopped:          saga.Short.Parts(saga.Choreography),
+	s, err := stack.Start(context.Background(), Options{
+		Stopped:          saga.Short.Declared(kit.Choreography).Names(),
 		Settings:         serve.Settings{Wiring: serve.Wiring{Relay: "cdc"}},
 		PostgresSettings: []string{"max_connections=1000"},
-	})
+	}.Stack())
 	if err == nil {
 		cleanups.Store("servers", s.Stop)
 	}
@@ -105,15 +107,18 @@ func Binary(t testing.TB) string {
 	return path
 }
 
+// Options describe a stack of the shop.
+type Options = shop.Options
+
 // Stack is a running stack, with its first style's system.
 type Stack struct {
-	*client.System
+	shop.Shop
 	Local *stack.Stack
 	Reach *client.Stack
 }
 
 // Start runs a stack on the package's servers.
-func Start(t testing.TB, options stack.Options) Stack {
+func Start(t testing.TB, options Options) Stack {
 	t.Helper()
 	options.PostgresURL = Servers(t).PostgresURL
 	options.Settings.AMQPURL = Servers(t).Settings.AMQPURL
@@ -122,16 +127,16 @@ func Start(t testing.TB, options stack.Options) Stack {
 }
 
 // StartAlone runs a stack with servers of its own, for those that options do not name.
-func StartAlone(t testing.TB, options stack.Options) Stack {
+func StartAlone(t testing.TB, options Options) Stack {
 	t.Helper()
 	options.Executable = Binary(t)
-	local, err := stack.Start(t.Context(), options)
+	local, err := stack.Start(t.Context(), options.Stack())
 	require.NoError(t, err)
 	t.Cleanup(local.Stop)
-	reach, err := client.Connect(local.Manifest)
+	reach, err := local.Connect()
 	require.NoError(t, err)
 	t.Cleanup(reach.Close)
-	return Stack{reach.Systems[0], local, reach}
+	return Stack{shop.Own(reach.Systems[0]), local, reach}
 }
 
 var installing sync.Mutex

@@ -63,8 +63,11 @@ func Wrap(id, source string, event Event) Envelope[Event] {
 
 // Check refuses an event that its consumers would.
 func Check(event Event) error {
-	return cmp.Or(event.Validate(), CheckLine("subject", event.Subject(), maxIDLength))
+	return cmp.Or(event.Validate(), CheckSubject(event.Subject()))
 }
+
+// CheckSubject refuses text that cannot be a subject.
+func CheckSubject(subject string) error { return CheckLine("subject", subject, maxIDLength) }
 
 // AsReceived returns an event as a consumer would get it, under a new id.
 func AsReceived(event Event) (Received, error) {

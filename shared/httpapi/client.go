@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"context"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -40,7 +41,8 @@ type Request struct {
 	Body           any
 }
 
-// Call returns the answer decoded as a T. A refusal is a *Problem, and no answer is an outage.
+// Call returns the answer decoded as a T. A refusal is a *Problem, and no answer is an outage. If T is
+// jsontext.Value, it gets the body unchecked, which may be empty.
 func Call[T any](ctx context.Context, c Client, r Request) (answer T, _ error) {
 	var body io.Reader
 	if r.Body != nil {
@@ -81,6 +83,10 @@ func Call[T any](ctx context.Context, c Client, r Request) (answer T, _ error) {
 		problem.Status, problem.Body = response.StatusCode, text
 		problem.RetryAfter = retryAfter(response.Header.Get(echo.HeaderRetryAfter))
 		return answer, problem
+	}
+	if raw, wantsRaw := any(&answer).(*jsontext.Value); wantsRaw {
+		*raw = text
+		return answer, nil
 	}
 	return answer, json.Unmarshal(text, &answer, events.Format)
 }

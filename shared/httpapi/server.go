@@ -37,6 +37,15 @@ type Config struct {
 	Sandbox bool
 }
 
+// OwnURL is how a process on this machine reaches the server.
+func (c Config) OwnURL() string {
+	host, port, _ := net.SplitHostPort(c.Listen) // Run refuses what is no address
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
 // Server is an Echo server.
 type Server struct {
 	*echo.Echo

@@ -20,6 +20,23 @@ type Trigger struct {
 // When declares what a request or a job may emit through Store.Transact. Its method Rule makes a rule of it instead.
 func When(name string, emits ...events.Event) Trigger { return Trigger{Name: name, Emits: emits} }
 
+// Transact is Store.Transact for a request about a subject. The step is recorded under the trigger's name, so the
+// subject's trace shows it even if it emits nothing.
+func (t Trigger) Transact(
+	ctx context.Context, store Store, subject string, step func(context.Context, *Tx) error,
+) error {
+	if err := events.CheckSubject(subject); err != nil {
+		return err
+	}
+	w := plainWork(step)
+	w.Name, w.Input = t.Name, about(subject)
+	return store.Commit(ctx, w)
+}
+
+type about string
+
+func (a about) Subject() string { return string(a) }
+
 // Request is a Trigger whose work is a rule that takes an I, and answers its caller with an A.
 type Request[I Input, A any] struct{ Trigger }
 

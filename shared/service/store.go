@@ -24,11 +24,15 @@ type Store struct {
 // Transact runs step once, in a transaction of its own, and commits its writes and its events together. An error
 // means that neither was committed, unless it is postgres.ErrOutcomeUnknown.
 func (s Store) Transact(ctx context.Context, step func(context.Context, *Tx) error) error {
-	return s.Commit(ctx, &work.Work{Step: func(ctx context.Context, querier Querier) (Outcome, error) {
+	return s.Commit(ctx, plainWork(step))
+}
+
+func plainWork(step func(context.Context, *Tx) error) *work.Work {
+	return &work.Work{Step: func(ctx context.Context, querier Querier) (Outcome, error) {
 		tx := Tx{Querier: querier}
 		err := step(ctx, &tx)
 		return tx.outcome, err
-	}})
+	}}
 }
 
 // Read returns the rows of some subjects, in S, a struct of Rows. It takes no locks, and changes to S are not saved.
@@ -38,7 +42,7 @@ func (s Store) Read[S any](ctx context.Context, subjects ...string) (*S, error) 
 	if err != nil {
 		return nil, err
 	}
-	state, err := tables.Read(ctx, s, subjects...)
+	state, err := tables.Read(ctx, s.Querier, subjects...)
 	if err != nil {
 		return nil, err
 	}

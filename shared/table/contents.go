@@ -21,6 +21,8 @@ type contents struct {
 
 	// loaded is what the database was asked for. It is nil in memory, where the table is whole.
 	loaded map[lookup]bool
+	// hidden says why the table cannot be read in this view. It is empty if it can.
+	hidden string
 	// edited holds the rows that are to be saved, as they were in the database.
 	edited map[string]original
 	// edits counts the present rule's, and deleting lists the keys that it has deleted.

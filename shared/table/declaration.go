@@ -137,6 +137,9 @@ func (t *Table) columns() []column { return slices.Concat(t.keys, t.values) }
 
 func (t *Table) appendOnly() bool { return t.layout.keyType == nil }
 
+// ReadOnly says that rules never write the table.
+func (t *Table) ReadOnly() bool { return t.readOnly }
+
 // NeedsLocks says that rules can reach the table's rows only by declaring their keys.
 func (t *Table) NeedsLocks() bool { return t.subject < 0 && !t.appendOnly() }
 

@@ -2,9 +2,7 @@ package table
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 )
 
@@ -13,19 +11,23 @@ import (
 func (s *State) Describe(subject string) string {
 	var described []string
 	for _, c := range s.tables {
-		if c.table.subject < 0 {
-			continue
-		}
-		describe := func(whole row) {
-			if whole[c.table.subject].String == subject {
+		for _, whole := range c.wholeRows() {
+			if c.table.subject >= 0 && whole[c.table.subject].String == subject {
 				described = append(described, c.describe(whole))
 			}
 		}
-		for _, key := range slices.Sorted(maps.Keys(c.rows)) {
-			describe(withKey(key, c.rows[key]))
-		}
-		for _, appended := range c.appended {
-			describe(appended)
+	}
+	return strings.Join(described, "; ")
+}
+
+// DescribeShared is Describe for the tables that belong to no subject, and that rules may change.
+func (s *State) DescribeShared() string {
+	var described []string
+	for _, c := range s.tables {
+		if c.table.subject < 0 && !c.table.readOnly {
+			for _, whole := range c.wholeRows() {
+				described = append(described, c.describe(whole))
+			}
 		}
 	}
 	return strings.Join(described, "; ")

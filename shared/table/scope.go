@@ -172,6 +172,7 @@ func (c *contents) checkInScope(key string) {
 
 // reachable is what a rule has declared or, outside one, what was read. It is nil if the table is whole.
 func (c *contents) reachable() map[lookup]bool {
+	c.checkVisible()
 	if c.scope != nil {
 		return c.scope.declared
 	}
@@ -210,6 +211,7 @@ func (c *contents) checkWritable() {
 }
 
 func (c *contents) refuseListing() {
+	c.checkVisible()
 	if c.scope != nil {
 		panic(mistake("listed the rows of %s, which only a test or a tool can do", c.name()))
 	}

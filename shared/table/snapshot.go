@@ -11,9 +11,18 @@ import (
 	"orderflow/shared/postgres"
 )
 
+// Memory stands in for a database whose tables are in memory.
+type Memory interface {
+	// State returns nil for tables that it does not have.
+	State(*Declaration) *State
+}
+
 // Read returns the rows of some subjects. It takes no locks. It fails if a row cannot be read as its Go type.
 func (d *Declaration) Read(ctx context.Context, db postgres.Querier, subjects ...string) (_ *State, err error) {
 	defer catch(&err)
+	if memory, inMemory := db.(Memory); inMemory && memory.State(d) != nil {
+		return memory.State(d).Only(subjects...), nil
+	}
 	s := d.New()
 	for _, c := range s.tables {
 		c.loaded, c.edited = map[lookup]bool{}, map[string]original{}
@@ -47,6 +56,8 @@ type Snapshot struct {
 	declaration *Declaration
 	tx          *sql.Tx
 	types       []sqlTypes
+	// cursors counts those that have been opened, to give each a name.
+	cursors int
 }
 
 // Snapshot begins one. It fails if a table or a column is missing.
@@ -70,12 +81,25 @@ func (d *Declaration) Snapshot(ctx context.Context, db *sql.DB) (*Snapshot, erro
 // Close ends the snapshot.
 func (s *Snapshot) Close() { _ = s.tx.Rollback() }
 
-// Shared returns all rows of the tables that belong to no subject.
-func (s *Snapshot) Shared(ctx context.Context) (_ *State, err error) {
+// Shared returns a view of the tables that belong to no subject, with all their rows.
+func (s *Snapshot) Shared(ctx context.Context) (*State, error) {
+	state, err := s.readAll(ctx, func(t *Table) bool { return t.subject < 0 })
+	if err != nil {
+		return nil, err
+	}
+	return state.Shared(), nil
+}
+
+// Whole returns every row of every table. It is for tests, whose tables are small.
+func (s *Snapshot) Whole(ctx context.Context) (*State, error) {
+	return s.readAll(ctx, func(*Table) bool { return true })
+}
+
+func (s *Snapshot) readAll(ctx context.Context, wanted func(*Table) bool) (_ *State, err error) {
 	defer catch(&err)
 	state := s.declaration.New()
 	for _, c := range state.tables {
-		if c.table.subject < 0 {
+		if wanted(c.table) {
 			found, err := c.table.query(ctx, s.tx, statement{text: c.table.selectAll()})
 			if err != nil {
 				return nil, err
@@ -89,8 +113,7 @@ func (s *Snapshot) Shared(ctx context.Context) (_ *State, err error) {
 }
 
 // Scan calls visit for each subject that has a row in any of the snapshots, with one State for each snapshot. Given
-// subjects, it reads only those. It merges the tables as they stream, so its memory does not grow with them. A
-// snapshot can be scanned once.
+// subjects, it reads only those. It merges the tables as they stream, so its memory does not grow with them.
 func Scan(
 	ctx context.Context, snapshots []*Snapshot, subjects []string, visit func(subject string, states []*State) error,
 ) (err error) {
@@ -116,7 +139,7 @@ func Scan(
 			subject = min(subject, c.subject())
 		}
 		for i, s := range snapshots {
-			states[i] = s.declaration.New()
+			states[i] = s.declaration.New().hideShared()
 		}
 		for _, c := range cursors {
 			for !c.ended() && c.subject() == subject {
@@ -138,6 +161,7 @@ type cursor struct {
 	// snapshot is the Snapshot's place among all, and at the table's place in it.
 	snapshot, at int
 	table        *Table
+	name         string
 	page         []row
 	lastPage     bool
 }
@@ -160,15 +184,16 @@ func (c *cursor) open(ctx context.Context, subjects []string) error {
 	if c.types[c.at][column.name].base != "uuid" { // a UUID sorts as its text does, and can use its index
 		s.text += `::text COLLATE "C"`
 	}
-	declare := fmt.Sprintf("DECLARE scan_%d CURSOR FOR %s", c.at, s.text)
-	if _, err := c.tx.ExecContext(ctx, declare, s.args...); err != nil {
+	c.cursors++
+	c.name = fmt.Sprint("scan_", c.cursors)
+	if _, err := c.tx.ExecContext(ctx, "DECLARE "+c.name+" CURSOR FOR "+s.text, s.args...); err != nil {
 		return err
 	}
 	return c.fetch(ctx)
 }
 
 func (c *cursor) fetch(ctx context.Context) (err error) {
-	c.page, err = c.table.query(ctx, c.tx, statement{text: fmt.Sprintf("FETCH %d FROM scan_%d", pageSize, c.at)})
+	c.page, err = c.table.query(ctx, c.tx, statement{text: fmt.Sprintf("FETCH %d FROM %s", pageSize, c.name)})
 	c.lastPage = len(c.page) < pageSize
 	return err
 }

@@ -1,5 +1,5 @@
-// Steps through an order's transactions. The URL names the step by its key, which stays the same while
-// the order moves on.
+// Steps through a subject's transactions. The URL names the step by its key, which stays the same while
+// the subject moves on.
 
 const keys = () => [...document.querySelectorAll("[data-explains]")].map((step) => step.getAttribute("data-explains"));
 const chosen = () => keys().indexOf(location.hash.replace("#step-", ""));

@@ -1,4 +1,4 @@
-// Plays an order's recorded steps on the map, one after another, slowly enough to follow.
+// Plays a subject's recorded steps on the map, one after another, slowly enough to follow.
 import { byId, post } from "./page.js";
 
 /**
@@ -24,18 +24,18 @@ const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 const pause = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const caption = (/** @type {string} */ text) => (byId("caption-text").textContent = text);
 
-/** The page of the order that is playing. A newer story takes over. */
+/** The page of the subject that is playing. A newer scenario takes over. */
 let playing = "";
 
-/** @param {string} order The order's page. */
-async function play(order) {
-  playing = order;
-  Object.assign(byId("caption-link"), { href: order, hidden: false });
+/** @param {string} page The subject's page. */
+async function play(page) {
+  playing = page;
+  Object.assign(byId("caption-link"), { href: page, hidden: false });
   /** @type {Set<string>} */
   const played = new Set();
-  while (playing === order) {
-    const trace = await read(order);
-    if (playing !== order) return;
+  while (playing === page) {
+    const trace = await read(page);
+    if (playing !== page) return;
     const next = trace?.steps.find((s) => s.state === "done" && !played.has(s.key) && (!s.cause || played.has(s.cause)));
     if (next) {
       played.add(next.key);
@@ -44,14 +44,14 @@ async function play(order) {
     }
     light([]);
     if (trace?.settled) return void caption(trace.summary);
-    caption(trace ? `Waiting: ${trace.waiting.join(" ")}` : "The order cannot be read now. Trying again.");
+    caption(trace ? `Waiting: ${trace.waiting.join(" ")}` : "The trace cannot be read now. Trying again.");
     await pause(1000);
   }
 }
 
 /** @returns {Promise<Trace | undefined>} */
-async function read(/** @type {string} */ order) {
-  const response = await fetch(`${order}/steps`, { headers: { Accept: "text/plain" } }).catch(() => undefined);
+async function read(/** @type {string} */ page) {
+  const response = await fetch(`${page}/steps`, { headers: { Accept: "text/plain" } }).catch(() => undefined);
   return response?.ok ? response.json() : undefined;
 }
 
@@ -106,9 +106,9 @@ document.getElementById("stories")?.addEventListener("submit", async (event) => 
   document.querySelector(".map")?.scrollIntoView({ block: "nearest" });
   if (!ok) {
     playing = "";
-    return void caption(`The order was not confirmed: ${text}`);
+    return void caption(`The request was not confirmed: ${text}`);
   }
-  // Until the key changes, pressing the same button again is the same order.
+  // Until the key changes, pressing the same button again is the same request.
   const key = /** @type {HTMLInputElement} */ (form.elements.namedItem("key"));
   clearTimeout(keyTimer);
   keyTimer = setTimeout(() => (key.value = crypto.getRandomValues(new Uint32Array(4)).join("-")), DOUBLE_CLICK_MS);

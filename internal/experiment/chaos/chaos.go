@@ -1,5 +1,5 @@
-// Package chaos places mixed orders while it breaks the stack, and then holds every order to what
-// its customer was promised.
+// Package chaos plays a System's scenarios while it breaks the stack, and then holds every subject to what its
+// scenario promises.
 package chaos
 
 import (
@@ -14,24 +14,24 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"orderflow/internal/cli/term"
+	"orderflow/internal/customer"
 	"orderflow/internal/inspect/audit"
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
 	"orderflow/internal/stack"
-	"orderflow/shared/events"
+	"orderflow/kit"
 	"orderflow/shared/reconnect"
 )
 
 const (
-	// Each fault has its share of the orders, sent over this time. It strikes part-way through.
-	burst    = 1500 * time.Millisecond
-	patience = 3 * time.Minute
+	// Each fault has its share of the runs, sent over this time. It strikes part-way through.
+	burst   = 1500 * time.Millisecond
+	timeout = 3 * time.Minute
 )
 
-// Plan is a run. The same plan gives the same orders and the same faults.
+// Plan is a run. The same plan gives the same scenarios and the same faults.
 type Plan struct {
-	Orders, Faults int
-	Seed           uint64
+	Runs, Faults int
+	Seed         uint64
 }
 
 // Result is the audit after the run, and the faults.
@@ -48,7 +48,7 @@ type Struck struct {
 	AtSeconds   float64 `json:"at_seconds"`
 	Fault       string  `json:"fault"`
 	DownSeconds float64 `json:"down_seconds"`
-	// RecoverySeconds runs from the part's return until an order placed then has shipped.
+	// RecoverySeconds runs from the part's return until a subject that began then has finished.
 	RecoverySeconds float64 `json:"recovery_seconds"`
 }
 
@@ -67,34 +67,32 @@ type run struct {
 	began     time.Time
 }
 
-// Run carries a plan out on a stack whose order deadline lies beyond the run, so that a lost event
-// cannot pass as a clean cancellation.
+// Run carries a plan out, on a stack that was started with UnderChaos.
 func Run(
 	ctx context.Context, local *stack.Stack, system *client.System, plan Plan, timeline io.Writer,
 ) (result Result, err error) {
 	r := &run{
 		stack:     local,
 		system:    system,
-		customers: &customers{system: system, accepted: map[events.OrderID]*saga.Customer{}},
+		customers: &customers{system: system, accepted: map[string]*kit.Scenario{}},
 		began:     time.Now(),
 	}
-	plan.Faults = min(plan.Faults, plan.Orders)
+	scenarios := system.Spec.ScenariosFor(kit.Chaos)
+	plan.Faults = min(plan.Faults, plan.Runs)
 	faults := r.schedule(rand.New(rand.NewPCG(plan.Seed, 1)), plan.Faults)
-	drawn := drawOrders(rand.New(rand.NewPCG(plan.Seed, 2)), system.Saga.Customers, plan.Orders)
+	turns := drawTurns(rand.New(rand.NewPCG(plan.Seed, 2)), scenarios, plan.Runs)
 	for i := range faults {
-		drawn[i*plan.Orders/plan.Faults] = &system.Saga.Customers[0] // a plain order, held back to measure the recovery
+		turns[i*plan.Runs/plan.Faults] = turn{scenario: scenarios[0]} // held back, to measure the recovery
 	}
-	wantsOther := func(k *saga.Customer) bool { return k.Request.Items[0].SKU != saga.Scarce }
-	units := len(slices.DeleteFunc(slices.Clone(drawn), wantsOther)) / 2
-	if err := system.Supply(ctx, saga.Scarce, 500, int64(units)); err != nil {
+	scenarioOf := func(i int) *kit.Scenario { return turns[i].scenario }
+	if err := customer.Prepare(ctx, system.Call, plan.Runs, scenarioOf); err != nil {
 		return result, err
 	}
 
 	result.Seed = plan.Seed
-	fmt.Fprintf(timeline, "%7s  %-34s %8s  %s\n", "at", "fault", "down", "orders flow again after")
+	fmt.Fprintf(timeline, "%7s  %-34s %8s  %ss flow again after\n", "at", "fault", "down", system.Noun())
 	for i, f := range faults {
-		first, end := i*plan.Orders/plan.Faults, (i+1)*plan.Orders/plan.Faults
-		struck, err := r.strike(ctx, f, first, drawn[first:end])
+		struck, err := r.strike(ctx, f, turns[i*plan.Runs/plan.Faults:(i+1)*plan.Runs/plan.Faults])
 		if err != nil {
 			return result, fmt.Errorf("%s: %w", f.name, err)
 		}
@@ -104,26 +102,24 @@ func Run(
 		result.SlowestRecovery = max(result.SlowestRecovery, struck.RecoverySeconds)
 	}
 
-	if result.Report, err = audit.Await(ctx, []*client.System{system}, patience, r.customers.expect); err != nil {
+	if result.Report, err = audit.Await(ctx, []*client.System{system}, timeout, r.customers.expect); err != nil {
 		return result, err
 	}
-	find := result.About(saga.Facts{})
-	if result.Orders < plan.Orders {
-		find(saga.Unexpected, "%d orders were accepted, but only %d are stored", plan.Orders, result.Orders)
+	if accepted := len(r.customers.accepted); result.Subjects < accepted {
+		result.Add(kit.Unfulfilled(kit.Unexpected, "%d %ss were accepted, but only %d are stored",
+			accepted, system.Noun(), result.Subjects))
 	}
-	shelves, err := system.Saga.Shelves(ctx, system.DB)
-	for _, shelf := range shelves {
-		if shelf.SKU == saga.Scarce && shelf.Available > 0 {
-			find(saga.Unexpected, "buyers were turned away while %d of %s were on the shelf", shelf.Available,
-				shelf.SKU)
+	for _, scenario := range scenarios {
+		if slices.ContainsFunc(turns, func(t turn) bool { return t.scenario == scenario }) {
+			err = errors.Join(err, result.Check(ctx, system, scenario.Afterwards))
 		}
 	}
 	return result, err
 }
 
-// strike sends a share of the orders, numbered from first, and injects the fault among them.
-func (r *run) strike(ctx context.Context, f fault, first int, share []*saga.Customer) (struck Struck, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// strike plays a share of the turns, and injects the fault among them.
+func (r *run) strike(ctx context.Context, f fault, share []turn) (struck Struck, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	all, ctx := errgroup.WithContext(ctx)
 	all.SetLimit(512)
@@ -134,9 +130,11 @@ func (r *run) strike(ctx context.Context, f fault, first int, share []*saga.Cust
 			return err
 		}
 		back := time.Now()
-		id, err := r.customers.place(ctx, first, share[0])
-		if err == nil {
-			_, err = r.system.Await(ctx, id)
+		ids, err := r.customers.play(ctx, share[0])
+		for _, id := range ids {
+			if err == nil {
+				err = r.system.AwaitFinished(ctx, id)
+			}
 		}
 		struck = Struck{
 			AtSeconds:       hit.Sub(r.began).Seconds(),
@@ -153,7 +151,7 @@ func (r *run) strike(ctx context.Context, f fault, first int, share []*saga.Cust
 			break
 		}
 		all.Go(func() error {
-			_, err := r.customers.place(ctx, first+i, share[i])
+			_, err := r.customers.play(ctx, share[i])
 			return err
 		})
 	}

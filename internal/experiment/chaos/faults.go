@@ -35,7 +35,7 @@ func (r *run) deck(random *rand.Rand) []fault {
 		return replicas[random.IntN(len(replicas))]
 	}
 	hold := func() time.Duration { return time.Duration(5+random.IntN(20)) * 100 * time.Millisecond }
-	names := r.system.Saga.Parts(r.system.Style)
+	names := r.system.Layout.Names()
 	anyPart := func() *stack.Part { return replica(names[random.IntN(len(names))]) }
 
 	deck := []fault{
@@ -93,7 +93,7 @@ func stop(part *stack.Part, hold time.Duration) fault {
 }
 
 func (r *run) cutDatabaseConnections(ctx context.Context) error {
-	_, err := r.system.DB("orders").ExecContext(ctx, `
+	_, err := r.system.DB(r.system.Services()[0]).ExecContext(ctx, `
 		SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE pid <> pg_backend_pid() AND backend_type IN ('client backend', 'walsender')`)
 	return err
@@ -106,7 +106,7 @@ func (r *run) cutBrokerConnections(ctx context.Context) error {
 
 func (r *run) redeliver(ctx context.Context) error {
 	for _, id := range r.customers.latest() {
-		if _, err := r.system.Redeliver(ctx, string(id), ""); err != nil {
+		if _, err := r.system.Redeliver(ctx, id, ""); err != nil {
 			return err
 		}
 	}

@@ -1,116 +1,119 @@
-// Package load places orders over HTTP, and measures how fast they finish.
+// Package load plays scenarios over HTTP, and measures how fast their subjects finish.
 package load
 
 import (
 	"context"
-	"crypto/rand"
+	"errors"
 	"fmt"
-	"strconv"
-	"sync/atomic"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/lib/pq"
 	"golang.org/x/sync/errgroup"
 
-	"orderflow/internal/gateway"
+	"orderflow/internal/cli/term"
+	"orderflow/internal/customer"
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
-	"orderflow/services/orders"
+	"orderflow/kit"
 	"orderflow/shared/reconnect"
 )
 
 const (
 	saturatingClients = 128
 	pacedClients      = 512
-	// A run gives up when nothing has happened for this long.
-	patience = time.Minute
+	// A run gives up when nothing has finished for this long.
+	timeout = time.Minute
+	// lookSize is how many subjects one look at the databases asks about.
+	lookSize = 1000
 )
 
 // Plan is a load to apply.
 type Plan struct {
-	Orders int
-	// Rate is in orders a second. With 0, 128 clients each send as soon as they have an answer.
+	// Runs is how many times a scenario is played.
+	Runs int
+	// Rate is in runs a second. With 0, 128 clients each send as soon as they have an answer.
 	Rate float64
-	// Request makes the i-th order. The default alternates a book and a mug.
-	Request func(i int) orders.Request
-	// Progress, if set, hears how many orders have finished.
+	// Scenario chooses that of the i-th run. By default the System's take turns, by their weights.
+	Scenario func(i int) *kit.Scenario
+	// Progress, if set, is told how many subjects have finished.
 	Progress func(done int)
 }
 
-// Sent is the orders that a Plan placed.
+// Sent is the subjects that a Plan has begun.
 type Sent struct {
-	IDs      pq.StringArray
-	Began    time.Time
+	IDs   []string
+	Began time.Time
+
+	mu       sync.Mutex
 	intended []time.Time
+	// refusedAt has those that ended with their first request.
+	refusedAt map[string]time.Time
+	complete  bool
 }
 
-// batch tells one load's orders from all others: their idempotency keys begin with its name.
-type batch struct {
-	name   string
-	placed atomic.Int64
-}
-
-// Run applies a load, and waits until its orders have finished.
+// Run applies a load, and waits until its subjects have finished.
 func Run(ctx context.Context, system *client.System, plan Plan) (Result, error) {
-	if err := system.NeedSaga(); err != nil {
+	if err := system.NeedSpec(); err != nil {
 		return Result{}, err
 	}
-	var sent Sent
-	b := &batch{name: rand.Text()}
-	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() (err error) {
-		sent, err = send(ctx, system, plan, b)
-		return err
-	})
-	both.Go(func() error { return await(ctx, system, plan, b) })
+	sent := &Sent{}
+	both, running := errgroup.WithContext(ctx)
+	both.Go(func() error { return sent.send(running, system, plan) })
+	both.Go(func() error { return sent.await(running, system, plan.Progress) })
 	if err := both.Wait(); err != nil {
 		return Result{}, err
 	}
-	return sent.Measure(context.WithoutCancel(ctx), system)
+	return sent.Measure(ctx, system)
 }
 
-// Send places a load's orders, and does not wait for them.
-func Send(ctx context.Context, system *client.System, plan Plan) (Sent, error) {
-	return send(ctx, system, plan, &batch{name: rand.Text()})
+// Send applies a load, and does not wait for its subjects.
+func Send(ctx context.Context, system *client.System, plan Plan) (*Sent, error) {
+	sent := &Sent{}
+	return sent, sent.send(ctx, system, plan)
 }
 
-func send(ctx context.Context, system *client.System, plan Plan, b *batch) (Sent, error) {
-	sent := Sent{
-		IDs:      make(pq.StringArray, plan.Orders),
-		Began:    time.Now(),
-		intended: make([]time.Time, plan.Orders),
-	}
-	if plan.Request == nil {
-		plan.Request = func(i int) orders.Request {
-			return saga.Request(gateway.TokenOK, []string{"book", "mug"}[i%2])
+func (s *Sent) send(ctx context.Context, system *client.System, plan Plan) error {
+	player := system.PersistentCustomer()
+	player.Maybe = func() bool { return rand.IntN(2) == 0 }
+	if plan.Scenario == nil {
+		deck := customer.Deck(system.Spec.ScenariosFor(kit.Load))
+		if len(deck) == 0 {
+			return errors.New("the system has no scenario for load")
 		}
+		plan.Scenario = func(i int) *kit.Scenario { return deck[i%len(deck)] }
 	}
-	count := saturatingClients
+	if err := customer.Prepare(ctx, player.Call, plan.Runs, plan.Scenario); err != nil {
+		return err
+	}
+	s.Began = time.Now()
+	count, due := saturatingClients, func(int) time.Time { return time.Now() }
 	if plan.Rate > 0 {
 		count = pacedClients
+		due = func(i int) time.Time {
+			return s.Began.Add(time.Duration(float64(i) / plan.Rate * float64(time.Second)))
+		}
 	}
 	next := make(chan int)
 	clients, ctx := errgroup.WithContext(ctx)
-	for range min(count, plan.Orders) {
+	for range min(count, plan.Runs) {
 		clients.Go(func() error {
 			for i := range next {
-				if plan.Rate == 0 {
-					sent.intended[i] = time.Now()
-				}
-				id, err := Insist(ctx, system, plan.Request(i), b.name+strconv.Itoa(i))
+				scenario := plan.Scenario(i)
+				intended := due(i)
+				begun, err := player.Play(ctx, scenario)
 				if err != nil {
 					return err
 				}
-				sent.IDs[i] = string(id)
-				b.placed.Add(1)
+				s.add(begun, intended)
 			}
 			return nil
 		})
 	}
-	for i := 0; i < plan.Orders && ctx.Err() == nil; i++ {
+	for i := 0; i < plan.Runs && ctx.Err() == nil; i++ {
 		if plan.Rate > 0 {
-			sent.intended[i] = sent.Began.Add(time.Duration(float64(i) / plan.Rate * float64(time.Second)))
-			reconnect.Pause(ctx, time.Until(sent.intended[i]))
+			reconnect.Pause(ctx, time.Until(due(i)))
 		}
 		select {
 		case next <- i:
@@ -120,45 +123,90 @@ func send(ctx context.Context, system *client.System, plan Plan, b *batch) (Sent
 	close(next)
 	interrupted := ctx.Err()
 	if err := clients.Wait(); err != nil {
-		return sent, err
+		return err
 	}
-	return sent, interrupted
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.complete = interrupted == nil
+	return interrupted
 }
 
-// await counts rarely, since counting competes with the work. Times come from the rows afterwards.
-func await(ctx context.Context, system *client.System, plan Plan, b *batch) error {
+func (s *Sent) add(begun []customer.Subject, intended time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, subject := range begun {
+		if s.IDs, s.intended = append(s.IDs, subject.ID), append(s.intended, intended); subject.Refused {
+			if s.refusedAt == nil {
+				s.refusedAt = map[string]time.Time{}
+			}
+			s.refusedAt[subject.ID] = time.Now()
+		}
+	}
+}
+
+// after returns the ids that have been added after the first n, and whether that is all of them.
+func (s *Sent) after(n int) (ids []string, complete bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.IDs[n:], s.complete
+}
+
+// await looks rarely, and at the oldest subjects only, since looking competes with the work. Times come from the rows
+// afterwards.
+func (s *Sent) await(ctx context.Context, system *client.System, progress func(int)) error {
+	var waiting []string
 	moved, done := time.Now(), 0
-	pause := 250 * time.Millisecond
-	for reconnect.Pause(ctx, pause) {
-		accepted, unfinished := int(b.placed.Load()), 0
-		if accepted < plan.Orders && plan.Progress == nil {
-			moved = time.Now()
+	for pause := 250 * time.Millisecond; ctx.Err() == nil; reconnect.Pause(ctx, pause) {
+		more, complete := s.after(done + len(waiting))
+		if waiting = append(waiting, more...); !complete && (progress == nil || len(waiting) == 0) {
+			moved, pause = time.Now(), 250*time.Millisecond
 			continue
 		}
-		if err := Persist(ctx, func() error {
-			counted, err := saga.CountUnfinished(ctx, system.DB(saga.Front), b.name)
-			unfinished = counted.Count
-			return err
-		}); err != nil {
+		oldest, others := waiting[:min(len(waiting), lookSize)], waiting[min(len(waiting), lookSize):]
+		finished, err := s.finished(ctx, system, oldest)
+		if err != nil {
 			return err
 		}
-		if accepted-unfinished > done || unfinished == 0 {
-			moved, done = time.Now(), max(accepted-unfinished, 0)
+		left := slices.DeleteFunc(slices.Clone(oldest), func(id string) bool { return !finished[id].IsZero() })
+		if done += len(oldest) - len(left); len(left) < len(oldest) {
+			moved, waiting = time.Now(), slices.Concat(left, others)
+		} else { // these may be stuck, and must not hide the others
+			waiting = append(others, left...)
 		}
-		if plan.Progress != nil {
-			plan.Progress(done)
+		if progress != nil {
+			progress(done)
 		}
-		if done >= plan.Orders {
+		switch {
+		case complete && len(waiting) == 0:
 			return nil
-		}
-		if time.Since(moved) > patience {
-			return fmt.Errorf("no order has finished for %s, and %d are waiting; `orderflow status` shows where",
-				patience, unfinished)
-		}
-		pause = time.Second
-		if unfinished < 1000 {
+		case time.Since(moved) > timeout:
+			return fmt.Errorf("no %s has finished for %s, and %d are waiting; %s shows where one waits",
+				system.Noun(), timeout, len(waiting), term.Command("trace "+waiting[0]))
+		case len(left) == 0 && len(others) > 0:
+			pause = 0
+		case complete && len(others) == 0:
 			pause = 100 * time.Millisecond
+		default:
+			pause = time.Second
 		}
 	}
 	return ctx.Err()
+}
+
+// finished returns when each of some subjects finished, if it has.
+func (s *Sent) finished(ctx context.Context, system *client.System, ids []string) (map[string]time.Time, error) {
+	times := map[string]time.Time{}
+	err := client.Persist(ctx, func() error {
+		stored, err := system.FinishedAt(ctx, ids)
+		maps.Copy(times, stored)
+		return err
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range ids {
+		if at, refused := s.refusedAt[id]; refused {
+			times[id] = at
+		}
+	}
+	return times, err
 }

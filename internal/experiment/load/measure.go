@@ -6,55 +6,52 @@ import (
 	"io"
 	"math"
 	"slices"
-	"time"
 
+	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
 )
 
-// Result is what a load measured. Latency runs from the time at which an order should have been
-// sent, so that a stall counts against every order that it delayed, to its final status.
+// Result is what a load measured. Latency runs from the time at which a subject should have begun, so that a stall
+// counts against every one that it delayed, to its end. In every system the JSON has the names under which the order
+// system released it.
 type Result struct {
-	Orders          int     `json:"orders"`
-	Seconds         float64 `json:"seconds"`
-	OrdersPerSecond float64 `json:"orders_per_second"`
-	P50             float64 `json:"p50_ms"`
-	P99             float64 `json:"p99_ms"`
-	// Latencies has each order's, in milliseconds, and Ends the seconds into the run at which each finished.
+	Subjects  int     `json:"orders"`
+	Seconds   float64 `json:"seconds"`
+	PerSecond float64 `json:"orders_per_second"`
+	P50       float64 `json:"p50_ms"`
+	P99       float64 `json:"p99_ms"`
+	// Latencies has each subject's, in milliseconds, and Ends the seconds into the run at which each finished.
 	Latencies []float64 `json:"-"`
 	Ends      []float64 `json:"-"`
+
+	noun string
 }
 
 // Write prints the result for a person.
 func (r Result) Write(out io.Writer) {
-	fmt.Fprintf(out, "%d orders finished in %.1f s: %.0f orders/s, p50 %.1f ms, p99 %.1f ms\n",
-		r.Orders, r.Seconds, r.OrdersPerSecond, r.P50, r.P99)
+	fmt.Fprintf(out, "%s finished in %.1f s: %.0f %ss/s, p50 %.1f ms, p99 %.1f ms\n",
+		term.Count(r.Subjects, r.noun), r.Seconds, r.PerSecond, r.noun, r.P50, r.P99)
 }
 
-// Finished returns when each order finished, in the order of IDs; nil for one that has not.
-func (s Sent) Finished(ctx context.Context, system *client.System) ([]*time.Time, error) {
-	return saga.FinishedAt(ctx, system.DB(saga.Front), s.IDs)
-}
-
-// Measure computes the result, once all the orders have finished.
-func (s Sent) Measure(ctx context.Context, system *client.System) (Result, error) {
-	finished, err := s.Finished(ctx, system)
-	if err != nil {
-		return Result{}, err
-	}
-	result := Result{Orders: len(finished)}
-	latencies := make([]float64, len(finished))
-	for i, at := range finished {
-		if at == nil {
-			return Result{}, fmt.Errorf("order %s has not finished", s.IDs[i])
+// Measure computes the result, once all the subjects have finished.
+func (s *Sent) Measure(ctx context.Context, system *client.System) (Result, error) {
+	result := Result{Subjects: len(s.IDs), noun: system.Noun()}
+	for ids := range slices.Chunk(s.IDs, lookSize) {
+		finished, err := s.finished(ctx, system, ids)
+		if err != nil {
+			return Result{}, err
 		}
-		latencies[i] = at.Sub(s.intended[i]).Seconds() * 1000
-		result.Ends = append(result.Ends, at.Sub(s.Began).Seconds())
+		for _, id := range ids {
+			if finished[id].IsZero() {
+				return Result{}, fmt.Errorf("%s %s has not finished", result.noun, id)
+			}
+			result.Latencies = append(result.Latencies, finished[id].Sub(s.intended[len(result.Ends)]).Seconds()*1000)
+			result.Ends = append(result.Ends, finished[id].Sub(s.Began).Seconds())
+		}
 	}
 	result.Seconds = slices.Max(result.Ends)
-	result.OrdersPerSecond = float64(result.Orders) / result.Seconds
-	result.Latencies = latencies
-	result.P50, result.P99 = Percentile(latencies, 50), Percentile(latencies, 99)
+	result.PerSecond = float64(result.Subjects) / result.Seconds
+	result.P50, result.P99 = Percentile(result.Latencies, 50), Percentile(result.Latencies, 99)
 	return result, nil
 }
 

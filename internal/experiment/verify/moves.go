@@ -1,158 +1,187 @@
 package verify
 
 import (
-	"fmt"
 	"slices"
 
-	"orderflow/internal/saga"
-	"orderflow/shared/table"
+	"orderflow/kit"
 )
 
 // Verb is a sort of move.
 type Verb string
 
-// A delivery commits at once, unless its handler calls the gateway. Then the answer is committed, or lost.
+// The verbs.
 const (
-	deliver Verb = "deliver"
-	commit  Verb = "commit"
-	lose    Verb = "lose"
-	request Verb = "request"
+	// Deliver makes the handler's call, if it has one, and commits its rule.
+	Deliver Verb = "deliver"
+	// Call makes only the call. Its answer is late, or is lost if no Commit follows.
+	Call Verb = "call"
+	// Commit runs the rule with the answer of an earlier call.
+	Commit  Verb = "commit"
+	Request Verb = "request"
 )
 
-// maxOpen is the most calls that one handler has open.
-const maxOpen = 2
+// maxRepeats is how often one request may have an effect, in a system that relies on its inbox. Without a limit, a
+// request that repeats an event could pile up messages for ever.
+const maxRepeats = 2
 
 type move struct {
 	verb   Verb
-	action uint16
+	action actionID
 }
 
 // moves appends all that can happen next.
-func (m *Machine) moves(w world, all []move) []move {
-	for i, held := range w.open {
-		if held != 0 && (i == 0 || held != w.open[i-1]) {
-			all = append(all, move{commit, held - 1}, move{lose, held - 1})
-		}
-	}
-	for bit, id := range m.deliveries {
-		if w.sent.has(bit) && (!m.call(w, id).needed || !m.busy(w, m.actions[id])) {
-			all = append(all, move{deliver, id})
+func (m *Machine) moves(w *world, all []move) []move {
+	for i, f := range w.facts {
+		id, a := f.action(), m.actions[f.action()]
+		switch {
+		case i > 0 && f == w.facts[i-1], a.handler.Rule == nil: // the latter is a request, or a plain handler
+		case f.mark() == owed, f.mark() == sent && !w.has(owed.of(id)):
+			all = append(all, move{Deliver, id})
+			if a.handler.Call == nil || !m.passesInbox(w, id) {
+				continue
+			}
+			if c := m.call(w, id); c.fakes != nil && c.trouble == nil {
+				all = append(all, move{Call, id})
+			}
+		case f.mark() == held:
+			if now := m.call(w, a.delivery); a.fakes != nil || now.trouble != nil || now.answer != id {
+				all = append(all, move{Commit, id}) // otherwise it is the same as Deliver
+			}
 		}
 	}
 	for _, id := range m.requests {
-		if a := m.actions[id]; a.outside.Possible(m.verdict(w).facts[a.order]) {
-			all = append(all, move{request, id})
+		request, times := m.actions[id].request, w.count(made.of(id))
+		if times < maxRepeats && !w.has(refused.of(id)) && m.allows(w, request) {
+			all = append(all, move{Request, id})
+		}
+		if request.Kind == kit.Do && times == 0 { // the later ones wait for it
+			break
 		}
 	}
 	return all
 }
 
-func (m *Machine) busy(w world, a *action) bool {
-	open := 0
-	for _, held := range w.open {
-		if held != 0 && m.actions[held-1].handler.Rule == a.handler.Rule {
-			open++
+// passesInbox says whether a delivery would reach its rule.
+func (m *Machine) passesInbox(w *world, delivery actionID) bool {
+	return m.System.SurvivesPruning || w.has(owed.of(delivery))
+}
+
+// sure says whether a move is bound to happen in the end, unlike a duplicate, a late answer or a customer's cancel.
+func (m *Machine) sure(w *world, mv move) bool {
+	if request := m.actions[mv.action].request; request != nil {
+		return request.Sure || (request.Kind == kit.Do && !w.has(made.of(mv.action)))
+	}
+	return mv.verb == Deliver && w.has(owed.of(mv.action))
+}
+
+// result is what a move has done. Either part is nil if the move had none.
+type result struct {
+	call *answered
+	rule *effect
+}
+
+func (r result) trouble() *trouble {
+	if r.rule != nil {
+		return r.rule.trouble
+	}
+	if r.call != nil {
+		return r.call.trouble
+	}
+	return nil
+}
+
+// make changes w to the world that a move leads to.
+func (m *Machine) make(w *world, mv move) (r result) {
+	id, a := mv.action, m.actions[mv.action]
+	switch {
+	case mv.verb == Request:
+		r.rule = m.request(w, id)
+	case mv.verb == Commit:
+		if a.fakes != nil {
+			w.remove(held.of(id))
+		}
+		r.rule = m.commit(w, id)
+	case a.handler.Call == nil:
+		r.rule = m.commit(w, id)
+	default:
+		r.call = m.call(w, id)
+		copy(w.tables[m.firstFake:], r.call.tables)
+		switch {
+		case r.call.trouble != nil || !m.passesInbox(w, id): // the call runs before deduplication
+		case mv.verb == Call:
+			w.addOnce(held.of(r.call.answer))
+		default:
+			r.rule = m.commit(w, r.call.answer)
 		}
 	}
-	return open == maxOpen
+	return r
 }
 
-// sure says whether a move is bound to happen in the end, unlike a copy, a loss or a customer's cancel.
-func (m *Machine) sure(w world, mv move) bool {
-	a := m.actions[mv.action]
-	return mv.verb == commit || (mv.verb == deliver && w.owed.has(a.message)) || (mv.verb == request && a.outside.Due)
+func (m *Machine) request(w *world, id actionID) *effect {
+	a := m.actions[id]
+	e, first := m.effect(w, id), a.request.Kind == kit.Do && !w.has(made.of(id))
+	counts := !m.System.SurvivesPruning && (e.state != w.tables[a.place] || e.sends != nil)
+	if first || counts {
+		w.add(made.of(id))
+	}
+	if first && e.outcome.Refusal != nil {
+		w.add(refused.of(id))
+	}
+	m.apply(w, a, e)
+	return e
 }
 
-// after returns the world that a move leads to.
-func (m *Machine) after(w world, mv move) world {
-	a := m.actions[mv.action]
-	switch mv.verb {
-	case deliver:
-		if c := m.call(w, mv.action); c.needed {
-			w.states[len(m.Parts)-1] = c.ledger
-			if c.answered {
-				w.open[len(w.open)-1] = c.commit + 1
+// commit runs the rule of a delivery or of an answer. A message whose rule fails stays owed.
+func (m *Machine) commit(w *world, id actionID) *effect {
+	a, e := m.actions[id], m.effect(w, id)
+	if e.trouble != nil {
+		return e
+	}
+	w.remove(owed.of(a.delivery))
+	if !m.System.SurvivesPruning { // the inbox now keeps the event's other answers out
+		for _, answer := range m.actions[a.delivery].answers {
+			w.remove(held.of(answer))
+		}
+	}
+	m.apply(w, a, e)
+	return e
+}
+
+func (m *Machine) apply(w *world, a *action, e *effect) {
+	w.tables[a.place] = e.state
+	for _, id := range e.sends {
+		switch to := m.actions[id]; {
+		case to.handler.Rule == nil:
+			if m.matters(to) {
+				w.addOnce(owed.of(id))
 			}
-			return w.tidied()
-		}
-	case commit, lose:
-		w.open[slices.Index(w.open[:], mv.action+1)] = 0
-		if w = w.tidied(); mv.verb == lose {
-			return w
-		}
-	}
-	e := m.effect(w, mv.action)
-	if mv.verb != request {
-		w.owed.clear(a.message)
-	}
-	w.states[a.part], w.sent, w.owed = e.state, w.sent.with(e.sends), w.owed.with(e.sends)
-	return w
-}
-
-func (w world) tidied() world {
-	slices.Sort(w.open[:])
-	slices.Reverse(w.open[:])
-	return w
-}
-
-// commits says whether a move runs a rule of its service.
-func (m *Machine) commits(w world, mv move) bool {
-	return mv.verb != lose && (mv.verb != deliver || !m.call(w, mv.action).needed)
-}
-
-// failure is the error that would make a move's message a dead letter, or "".
-func (m *Machine) failure(w world, mv move) string {
-	if !m.commits(w, mv) {
-		return ""
-	}
-	if mv.verb == deliver && m.call(w, mv.action).failure != "" {
-		return m.call(w, mv.action).failure
-	}
-	return m.effect(w, mv.action).failure
-}
-
-// verdict is what the invariants say of the parts' states.
-type verdict struct {
-	facts      []saga.Facts
-	finished   bool
-	violations []Finding
-}
-
-// Finding is one broken invariant.
-type Finding struct {
-	Kind   saga.Kind `json:"kind"`
-	Detail string    `json:"detail"`
-}
-
-func (m *Machine) verdict(w world) *verdict {
-	if known := m.verdicts[w.states]; known != nil {
-		return known
-	}
-	v := &verdict{finished: true}
-	find := func(kind saga.Kind, format string, args ...any) {
-		v.violations = append(v.violations, Finding{kind, fmt.Sprintf(format, args...)})
-	}
-	states := make([]*table.State, len(m.Parts))
-	for i := range states {
-		states[i] = m.states[w.states[i]]
-	}
-	shelf := saga.Shelf{SKU: sku, Supplied: m.Scenario.Stock, Available: m.available(w)}
-	for _, id := range m.Orders {
-		facts := m.Saga.FactsIn(m.Parts, states, id)
-		m.Saga.Judge(facts, find)
-		v.facts, v.finished = append(v.facts, facts), v.finished && facts.Finished()
-		if taken := m.Saga.Model.Taken(facts); taken != nil {
-			shelf.Taken += taken.Items[0].Quantity
+		case m.System.SurvivesPruning: // it may come any number of times, so there is nothing to count
+			w.addOnce(owed.of(id))
+			w.addOnce(sent.of(id))
+		default:
+			if w.add(owed.of(id)); to.handler.Call != nil {
+				w.addOnce(sent.of(id))
+			}
 		}
 	}
-	shelf.Judge(find)
-	m.verdicts[w.states] = v
-	return v
 }
 
-// available is how many books are on the shelf.
-func (m *Machine) available(w world) int64 {
-	stockroom := m.states[w.states[slices.Index(m.Parts, m.Saga.Stockroom)]]
-	shelf, _ := m.Saga.Model.Shelves(stockroom).Get(sku)
-	return shelf.Available
+// matters says whether a plain handler, which cannot be run, may be what finishes a subject.
+func (m *Machine) matters(plain *action) bool {
+	return len(plain.handler.Emits) > 0 ||
+		slices.ContainsFunc(m.Tables, func(t kit.Tables) bool { return t.Service == plain.service })
+}
+
+// noteAnswers holds the answer of each call that would reach no fake now, as when it finds in its rows that nothing is
+// needed. The rows may change before that answer is committed. Such a call has no effect of its own, so to assume that
+// it has been made loses no world, and spares the search those in which it has not.
+func (m *Machine) noteAnswers(w *world) {
+	for i := 0; i < len(w.facts); i++ { // an answer's number is above its delivery's, so it is added further on
+		if id := w.facts[i].action(); w.facts[i].mark() == sent && m.actions[id].handler.Call != nil &&
+			m.passesInbox(w, id) {
+			if c := m.call(w, id); c.fakes == nil && c.trouble == nil {
+				w.addOnce(held.of(c.answer))
+			}
+		}
+	}
 }

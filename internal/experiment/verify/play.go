@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
-	"orderflow/services/billing"
+	"orderflow/kit"
 	"orderflow/shared/events"
 	"orderflow/shared/work"
 )
@@ -16,13 +14,7 @@ import (
 type Play struct {
 	*Machine
 	world world
-	past  []told
-}
-
-// told is a move with the world in which it was made.
-type told struct {
-	move
-	in world
+	past  []Choice
 }
 
 // Choice is a move as a person, or a test that replays it, sees it.
@@ -30,69 +22,80 @@ type Choice struct {
 	// Name is the move in a path.
 	Name, Label string
 	Verb        Verb
-	// Sure says that it is bound to happen, and Calls that it calls the gateway and commits nothing yet.
-	Sure, Calls bool
-	Service     string
-	// Event is a delivery's, and Work a request's.
-	Event events.Event
-	Work  *work.Work
+	// Sure says that it is bound to happen, and Duplicate that its message has been committed before.
+	Sure, Duplicate bool
+	Service         string
+	// Event is the message, unless it is a Request, which has Work. Answer is what the handler's call returns.
+	Event  events.Event
+	Work   *work.Work
+	Answer work.Answer
+	// Fakes names those that gave the Answer.
+	Fakes []string
 
 	move
+	result
+	changes bool
 }
 
-// Begin returns the Play in which the orders have just been placed.
-func (m *Machine) Begin() *Play { return &Play{m, m.start, slices.Clone(m.opening)} }
+// Begin returns the Play in which nothing has happened yet.
+func (m *Machine) Begin() *Play {
+	p := &Play{Machine: m}
+	p.world.become(&m.empty)
+	return p
+}
 
-func (p *Play) make(mv move) {
-	p.world, p.past = p.after(p.world, mv), append(p.past, told{mv, p.world})
+func (p *Play) advance(mv move) {
+	p.past = append(p.past, p.choice(mv))
+	p.make(&p.world, mv)
+	p.noteAnswers(&p.world)
 }
 
 // Choices lists what can happen next.
 func (p *Play) Choices() (all []Choice) {
-	for _, mv := range p.moves(p.world, nil) {
-		all = append(all, p.choice(told{mv, p.world}))
+	for _, mv := range p.moves(&p.world, nil) {
+		all = append(all, p.choice(mv))
 	}
 	return all
 }
 
-// Past lists what has happened, from the placing of the orders on.
-func (p *Play) Past() (all []Choice) {
-	for _, each := range p.past {
-		all = append(all, p.choice(each))
-	}
-	return all
-}
+// Past lists what has happened.
+func (p *Play) Past() []Choice { return p.past }
 
-func (p *Play) choice(t told) Choice {
-	a := p.actions[t.action]
-	c := Choice{
-		Name:    string(t.verb) + ":" + a.name,
-		Verb:    t.verb,
-		Service: p.Parts[a.part],
-		Event:   a.event,
-		move:    t.move,
+func (p *Play) choice(mv move) Choice {
+	a := p.actions[mv.action]
+	var next world
+	next.become(&p.world)
+	c := Choice{Name: string(mv.verb) + ":" + a.name, Verb: mv.verb, Service: a.service, Event: a.event, move: mv}
+	c.result = p.make(&next, mv)
+	c.changes, c.Sure = !next.equal(&p.world), p.sure(&p.world, mv)
+	answer := a
+	if c.call != nil && c.call.trouble == nil {
+		answer = p.actions[c.call.answer]
 	}
-	if t.verb == request {
-		c.Work = a.work()
-		if c.Label = c.Work.Name; a.outside != nil {
-			c.Label = a.outside.Title + p.whose(a)
-			c.Sure = a.outside.Due && p.after(t.in, t.move) != t.in // a repeat of it only may happen
-		}
-		return c
+	if answer.prepared != nil {
+		c.Answer, c.Fakes = answer.prepared.Answer, answer.fakes
 	}
-	c.Sure, c.Calls = p.sure(t.in, t.move), t.verb == deliver && !p.commits(t.in, t.move)
-	switch answer, _ := a.answer.(billing.Answer); t.verb {
-	case deliver:
-		c.Label = fmt.Sprintf("%s%s to %s", a.event.Type(), reasonOf(a.event), c.Service)
-	case commit:
-		c.Label = fmt.Sprintf("%s gets the gateway's answer: %s", c.Service, answer.Status)
+	switch mv.verb {
+	case Request:
+		c.Work, c.Label = a.request.Trigger.Work(a.request.Input), a.request.Title
+		c.Sure = c.Sure && c.changes // a repeat of it only may happen
+		c.Duplicate = p.world.has(made.of(mv.action))
+	case Commit:
+		c.Label = fmt.Sprintf("%s commits %s late, with the answer that its call had: %s",
+			a.service, a.event.Type(), answer.said())
 	default:
-		c.Label = fmt.Sprintf("The gateway's answer to %s is lost: %s", c.Service, answer.Status)
+		c.Duplicate, c.Label = !c.Sure, fmt.Sprintf("%s%s to %s", a.event.Type(), reasonOf(a.event), a.service)
+		if mv.verb == Call {
+			c.Label += fmt.Sprintf(", but the answer of %s is late or lost", strings.Join(c.Fakes, " and "))
+		}
 	}
-	c.Label += p.whose(a)
+	if whose := p.whose(a); whose != "" {
+		c.Label += " [" + whose + "]"
+	}
 	return c
 }
 
+// reasonOf tells apart the events of one type that say why they happened.
 func reasonOf(event events.Event) string {
 	if cancellation, ok := event.(interface{ Why() events.Reason }); ok {
 		return " (" + string(cancellation.Why()) + ")"
@@ -101,112 +104,90 @@ func reasonOf(event events.Event) string {
 }
 
 func (p *Play) whose(a *action) string {
-	if len(p.Orders) == 1 {
-		return ""
+	if number := p.number(a.subject); number != "" {
+		return p.System.SubjectNoun() + number
 	}
-	return fmt.Sprintf(" [order %d]", a.order+1)
+	return ""
 }
 
 // Choose makes the named move.
 func (p *Play) Choose(name string) error {
 	for _, c := range p.Choices() {
 		if c.Name == name {
-			p.make(c.move)
+			p.advance(c.move)
 			return nil
 		}
 	}
 	return fmt.Errorf("the move %q cannot be made at step %d", name, len(p.past)+1)
 }
 
-// Path names the moves since the orders were placed.
+// Path names the moves so far.
 func (p *Play) Path() (names []string) {
-	for _, c := range p.Past()[len(p.opening):] {
+	for _, c := range p.past {
 		names = append(names, c.Name)
 	}
 	return names
 }
 
+// maxFollowed ends a cue whose messages never stop.
+const maxFollowed = 100
+
 // Follow plays a lesson's cues.
-func (p *Play) Follow(cues []saga.Cue) {
+func (p *Play) Follow(cues []kit.Cue) {
 	for _, cue := range cues {
-		for done := false; !done; {
+		held := func(c Choice) bool {
+			return slices.ContainsFunc(cue.Held, func(name string) bool {
+				return strings.HasPrefix(p.actions[c.action].name, name)
+			})
+		}
+		for range maxFollowed {
 			choices := p.Choices()
 			next := slices.IndexFunc(choices, func(c Choice) bool { return strings.HasPrefix(c.Name, cue.Move+":") })
-			if done = next >= 0; !done {
-				next = slices.IndexFunc(choices, func(c Choice) bool {
-					held := func(name string) bool { return strings.HasPrefix(p.actions[c.action].name, name) }
-					return c.Sure && !slices.ContainsFunc(cue.Held, held)
-				})
+			cued := next >= 0
+			if !cued {
+				next = slices.IndexFunc(choices, func(c Choice) bool { return c.Sure && c.changes && !held(c) })
 			}
-			if next < 0 {
+			if next >= 0 {
+				p.advance(choices[next].move)
+			}
+			if cued || next < 0 {
 				break
 			}
-			p.make(choices[next].move)
 		}
 	}
 }
 
-// Steps tells the path as a trace does.
-func (p *Play) Steps() (steps []*trace.Step) {
-	senders := map[string]string{}
-	for i, t := range p.past {
-		a, c := p.actions[t.action], p.choice(t)
-		step := &trace.Step{
-			Number: i + 1, Key: fmt.Sprint(i + 1), Service: c.Service, Handler: a.work().Name, State: trace.Done,
-			Emits: []string{}, Notes: []string{},
-		}
-		if a.event != nil {
-			step.Heard, step.From = a.event.Type(), senders[a.event.Type()]
-			step.Command = step.From == saga.Coordinator
-		}
-		if t.verb == deliver && !c.Sure {
-			step.Notes = append(step.Notes, "a copy")
-		}
-		switch {
-		case c.Calls:
-			ledger := p.states[p.call(t.in, t.action).ledger]
-			step.Did = "calls the gateway, which then has: " + saga.Describe(ledger, a.event.Subject())
-		case t.verb == lose:
-			step.Heard, step.From, step.Command, step.State = "the answer", saga.Gateway, false, trace.Retrying
-		default:
-			if t.verb == commit {
-				step.Heard, step.From, step.Command = "the answer", saga.Gateway, false
-			}
-			outcome := p.effect(t.in, t.action).outcome
-			step.Did, step.Ignored = outcome.Words, outcome.Effect == work.Unchanged
-			step.Compensates = outcome.Effect == work.Undone
-			for _, event := range outcome.Emitted {
-				step.Emits, senders[event.Type()] = append(step.Emits, event.Type()), c.Service
-			}
-		}
-		if whose := strings.Trim(p.whose(a), " []"); whose != "" {
-			step.Notes = append(step.Notes, whose)
-		}
-		steps = append(steps, step)
-	}
-	return steps
-}
+// World is that of System.Always, now.
+func (p *Play) World(subject string) kit.World { return p.about(&p.world, subject) }
 
-// State says what each part holds about each order.
-func (p *Play) State() (all []trace.Holding) {
-	for i, part := range p.Parts {
-		var holds []string
-		for _, id := range p.Orders {
-			holds = append(holds, saga.Describe(p.states[p.world.states[i]], string(id)))
+// Violations lists what is broken now.
+func (p *Play) Violations() (all []kit.Violation) {
+	for _, c := range p.past {
+		if t := c.trouble(); t != nil && t.final {
+			all = append(all, kit.Unfulfilled(kit.Unexpected, "a step of %s fails: %v", c.Service, t))
 		}
-		if part == p.Saga.Stockroom {
-			holds = append(holds, fmt.Sprint(p.available(p.world), " on the shelf"))
-		}
-		all = append(all, trace.Holding{Part: part, Holds: strings.Join(holds, " · ")})
+	}
+	if all = append(all, p.violations(&p.world)...); all == nil && p.halted() {
+		return []kit.Violation{p.stuck(&p.world)}
 	}
 	return all
 }
 
-// Facts are each order's.
-func (p *Play) Facts() []saga.Facts { return p.verdict(p.world).facts }
+// halted says that the path has not come to rest, and that nothing which is sure to happen would move it on.
+func (p *Play) halted() bool {
+	return p.rest(&p.world) == underWay &&
+		!slices.ContainsFunc(p.Choices(), func(c Choice) bool { return c.Sure && c.changes })
+}
 
-// Findings lists the invariants that are broken now.
-func (p *Play) Findings() []Finding { return p.verdict(p.world).violations }
+// Finished says that every subject has finished, and that no message is left.
+func (p *Play) Finished() bool { return p.rest(&p.world) == ended }
 
-// Finished says that every order is final and has its e-mails.
-func (p *Play) Finished() bool { return p.verdict(p.world).finished }
+// WaitsForPlain names the messages that only a plain handler could take.
+func (p *Play) WaitsForPlain() (all []string) {
+	for _, f := range p.world.facts {
+		if a := p.actions[f.action()]; f.mark() == owed && a.handler.Rule == nil {
+			all = append(all, a.event.Type()+" to "+a.service)
+		}
+	}
+	return all
+}

@@ -1,5 +1,5 @@
-// Package audit checks a saga's invariants across all databases and the gateway's own ledger. It may
-// run under load. Its time is linear in the number of orders, and its memory in the number of violations.
+// Package audit checks a System's invariants across all its databases, those of its fakes too. It may run under load.
+// Its time is linear in the number of subjects, and its memory in the number of violations.
 package audit
 
 import (
@@ -11,18 +11,19 @@ import (
 
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
-	"orderflow/internal/saga"
+	"orderflow/kit"
 	"orderflow/shared/reconnect"
 )
 
-// Expectation is a further check of each order, by a caller who knows what it asked for.
-type Expectation func(saga.Facts, saga.Finder)
+// Expectation is a further check of each subject, by a caller who knows what it asked for. outcome is empty for one
+// that has not finished.
+type Expectation func(w kit.World, id, outcome string) []kit.Violation
 
 // Run audits the systems once. expect may be nil.
 func Run(ctx context.Context, systems []*client.System, expect Expectation) (Report, error) {
-	report := NewReport()
+	report := newReport(systems[0].Spec)
 	for _, system := range systems {
-		if err := system.NeedSaga(); err != nil {
+		if err := system.NeedSpec(); err != nil {
 			return report, err
 		}
 		if err := report.audit(ctx, system, expect); err != nil {
@@ -32,59 +33,57 @@ func Run(ctx context.Context, systems []*client.System, expect Expectation) (Rep
 	return report, nil
 }
 
-// Await audits until every order is finished and no message is under way, or until patience runs out.
-func Await(ctx context.Context, systems []*client.System, patience time.Duration, expect Expectation) (Report, error) {
-	deadline := time.Now().Add(patience)
-	unfinished := func(system *client.System) bool {
-		if system.Saga == nil {
-			return false
-		}
-		some, err := saga.FirstUnfinished(ctx, system.DB(saga.Front), 1)
-		return err != nil || len(some) > 0
-	}
+// Await audits until every subject has finished and no message is under way, or until the timeout.
+func Await(ctx context.Context, systems []*client.System, timeout time.Duration, expect Expectation) (Report, error) {
+	deadline := time.Now().Add(timeout)
+	isBusy := func(system *client.System) bool { return busy(ctx, system) }
 	for {
 		// A whole audit would slow down the very work that it waits for.
-		for time.Now().Before(deadline) && slices.ContainsFunc(systems, unfinished) {
+		for time.Now().Before(deadline) && slices.ContainsFunc(systems, isBusy) {
 			if !reconnect.Pause(ctx, 100*time.Millisecond) {
 				break
 			}
 		}
 		report, err := Run(ctx, systems, expect)
-		over := (err == nil && report.Unfinished == 0 && report.UnderWay == 0) || systems[0].Saga == nil
+		_, badCheck := errors.AsType[kit.Violation](err)
+		over := (err == nil && report.Unfinished == 0 && report.UnderWay == 0) || systems[0].Spec == nil || badCheck
 		if over || time.Now().After(deadline) || !reconnect.Pause(ctx, 200*time.Millisecond) {
 			return report, err
 		}
 	}
 }
 
+// busy is a cheap sign that a system has not finished.
+func busy(ctx context.Context, system *client.System) bool {
+	if system.Spec == nil {
+		return false
+	}
+	index := system.Spec.Index
+	if index == nil {
+		return status.ReadSystem(ctx, system).UnderWay() > 0
+	}
+	some, err := client.SomeUnfinished(ctx, system.DB(index.Service), index, 1)
+	return err != nil || len(some) > 0
+}
+
 func (r *Report) audit(ctx context.Context, system *client.System, expect Expectation) error {
-	// A trace reads these, to find stuck orders, and would take a missing one for a service that has not started yet.
+	// A trace reads these, to find stuck subjects, and would take a missing one for a service that has not started yet.
 	for _, name := range system.Services() {
 		if _, err := system.DB(name).ExecContext(ctx, `SELECT FROM inbox, journal LIMIT 0`); err != nil {
 			return fmt.Errorf("reading %s: %w", name, err)
 		}
 	}
-	awaitShelves := reconnect.Ask(ctx, func(ctx context.Context) ([]saga.Shelf, error) {
-		return system.Saga.Shelves(ctx, system.DB)
+	awaitOverall := reconnect.Ask(ctx, func(ctx context.Context) (spanning, error) {
+		return checkSpanning(ctx, system, system.Spec.Overall)
 	})
-	inDoubt := doubts{report: r, system: system}
-	err := system.Scan(ctx, nil, func(f saga.Facts) error {
-		if f.Order.Status != "" {
-			r.count(f)
-			system.Saga.Judge(f, r.About(f))
-			if expect != nil {
-				expect(f, r.About(f))
-			}
-		}
-		return inDoubt.note(ctx, f)
-	})
-	if err != nil {
+	inDoubt := doubts{report: r, system: system, expect: expect}
+	if err := system.Scan(ctx, nil, func(id string, rows kit.States) error {
+		return inDoubt.judge(ctx, id, system.World(rows))
+	}); err != nil {
 		return err
 	}
-	shelves, err := awaitShelves()
-	for _, shelf := range shelves {
-		shelf.Judge(r.About(saga.Facts{}))
-	}
+	overall, err := awaitOverall()
+	r.addSpanning(overall)
 	state := status.ReadSystem(ctx, system)
 	for name, svc := range state.Services {
 		if svc.BacklogError != nil {

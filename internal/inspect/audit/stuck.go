@@ -7,29 +7,28 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lib/pq"
-
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
 	"orderflow/internal/inspect/trace"
-	"orderflow/internal/saga"
+	"orderflow/kit"
 	"orderflow/shared/reconnect"
 )
 
 const lookInterval = time.Second
 
-// judgeUnfinished reports the orders whose traces are stalled, at the same point, in two looks.
-func (r *Report) judgeUnfinished(ctx context.Context, system *client.System, ids pq.StringArray) error {
+// judgeUnfinished reports the subjects whose traces are stalled, at the same point, in two looks.
+func (r *Report) judgeUnfinished(ctx context.Context, system *client.System, ids []string) error {
 	first := stalled(ctx, system, ids)
 	if len(first) == 0 || !reconnect.Pause(ctx, lookInterval) {
 		return ctx.Err()
 	}
 	ids = slices.Collect(maps.Keys(first))
 	second := stalled(ctx, system, ids)
-	return system.Scan(ctx, ids, func(f saga.Facts) error {
-		id := string(f.ID)
-		if t := second[id]; t != nil && slices.Equal(t.Waiting, first[id].Waiting) && !f.Finished() {
-			r.About(f)(saga.Stuck, "%s. %s", f.Order.Status, strings.Join(t.Waiting, " "))
+	return system.Scan(ctx, ids, func(id string, rows kit.States) error {
+		t, w := second[id], system.World(rows)
+		if t != nil && slices.Equal(t.Waiting, first[id].Waiting) && system.Spec.Judge(w, id).Outcome == "" {
+			stuck := kit.Unfulfilled(kit.Stuck, "%s. %s", t.Status, strings.Join(t.Waiting, " "))
+			r.addAbout(id, system.Spec.Description(w, id), kit.Verdict{Exists: true, Violations: []kit.Violation{stuck}})
 		}
 		return nil
 	})

@@ -2,29 +2,26 @@ package client
 
 import (
 	"context"
-	"errors"
+	"encoding/json/jsontext"
 	"fmt"
 	"net/http"
-	"net/url"
 	"time"
 
-	"orderflow/internal/gateway"
-	"orderflow/internal/stack/manifest"
-	"orderflow/services/orders"
-	"orderflow/shared/events"
+	"orderflow/internal/customer"
 	"orderflow/shared/httpapi"
+	"orderflow/shared/reconnect"
 )
 
 const callTimeout = 10 * time.Second
 
 // Call sends a request to a part, trying its replicas in turn until one answers.
 func Call[T any](ctx context.Context, s *System, part string, request httpapi.Request) (answer T, err error) {
-	if err := s.NeedSaga(); err != nil {
-		return answer, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	urls, first := s.Parts[part].URLs, int(s.nextReplica.Add(1))
+	if len(urls) == 0 {
+		return answer, fmt.Errorf("the stack has no %q", part)
+	}
 	for i := range urls {
 		replica := httpapi.Client{URL: urls[(first+i)%len(urls)], Token: s.stack.AdminToken}
 		answer, err = httpapi.Call[T](ctx, replica, request)
@@ -35,61 +32,39 @@ func Call[T any](ctx context.Context, s *System, part string, request httpapi.Re
 	return answer, fmt.Errorf("%s is down: %w", part, err)
 }
 
-// Place places an order. key is its Idempotency-Key, which makes trying another replica safe.
-func (s *System) Place(ctx context.Context, request orders.Request, key string) (orders.Order, error) {
-	return Call[orders.Order](ctx, s, "orders", httpapi.Request{
-		Method: http.MethodPost, Path: "/orders", Body: request, IdempotencyKey: key,
-	})
+// Call is the function Call as a kit.Caller. An answer with no body is no error.
+func (s *System) Call(ctx context.Context, part string, request httpapi.Request) (jsontext.Value, error) {
+	return Call[jsontext.Value](ctx, s, part, request)
 }
 
-// Cancel asks for an order to be cancelled.
-func (s *System) Cancel(ctx context.Context, id events.OrderID) (orders.Order, error) {
-	return Call[orders.Order](ctx, s, "orders", httpapi.Request{
-		Method: http.MethodPost, Path: "/orders/" + string(id) + "/cancel",
-	})
-}
+// PersistFor is how long Persist goes on.
+const PersistFor = time.Minute
 
-// TryToCancel is Cancel for a customer who accepts that the order may have shipped first.
-func (s *System) TryToCancel(ctx context.Context, id events.OrderID) error {
-	if _, err := s.Cancel(ctx, id); !httpapi.HasStatus(err, http.StatusConflict) {
-		return err
+// Persist repeats a call while it gets no answer or a 503, as a careful client would.
+func Persist(ctx context.Context, call func() error) error {
+	giveUp := time.Now().Add(PersistFor)
+	for {
+		err := call()
+		unanswered := Unreachable(err) || httpapi.HasStatus(err, http.StatusServiceUnavailable)
+		if !unanswered || time.Now().After(giveUp) || !reconnect.Pause(ctx, 200*time.Millisecond) {
+			return err
+		}
 	}
-	return nil
 }
 
-// Supply adds a product to the catalogue and sets its stock.
-func (s *System) Supply(ctx context.Context, sku string, priceCents, available int64) error {
-	type product struct {
-		Name       string `json:"name"`
-		PriceCents int64  `json:"price_cents"`
-	}
-	type stock struct {
-		Available int64 `json:"available"`
-	}
-	_, productErr := Call[product](ctx, s, "orders", httpapi.Request{
-		Method: http.MethodPut, Path: "/products/" + url.PathEscape(sku), Body: product{sku, priceCents},
-	})
-	_, stockErr := Call[stock](ctx, s, s.Saga.Stockroom, httpapi.Request{
-		Method: http.MethodPut, Path: "/stock/" + url.PathEscape(sku), Body: stock{available},
-	})
-	return errors.Join(productErr, stockErr)
+// Customer returns one who sends each request once.
+func (s *System) Customer() customer.Customer {
+	return customer.Customer{Layout: s.Layout, Call: s.Call}
 }
 
-// Nudge gives an order the answer from outside that it awaits.
-func (s *System) Nudge(ctx context.Context, id events.OrderID) error {
-	nudge := s.Saga.Nudge
-	if nudge == nil {
-		return httpapi.Refuse(http.StatusNotFound, "in this saga an order waits for nothing from outside")
+// PersistentCustomer returns one who repeats a request until it has an answer.
+func (s *System) PersistentCustomer() customer.Customer {
+	persist := func(ctx context.Context, part string, request httpapi.Request) (answer jsontext.Value, err error) {
+		err = Persist(ctx, func() (err error) {
+			answer, err = s.Call(ctx, part, request)
+			return err
+		})
+		return answer, err
 	}
-	request := httpapi.Request{Method: http.MethodPost, Path: fmt.Sprintf(nudge.Path, id)}
-	_, err := Call[struct{}](ctx, s, nudge.Part, request)
-	return err
-}
-
-// RepairRefunds ends the failures that tok_refund_fails began.
-func (s *System) RepairRefunds(ctx context.Context) error {
-	_, err := Call[gateway.Repaired](ctx, s, manifest.Gateway, httpapi.Request{
-		Method: http.MethodPost, Path: "/refunds/repair",
-	})
-	return err
+	return customer.Customer{Layout: s.Layout, Call: persist}
 }

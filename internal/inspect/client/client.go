@@ -5,17 +5,14 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"slices"
 	"time"
 
-	"github.com/lib/pq"
-
-	"orderflow/internal/saga"
+	"orderflow/internal/cli/term"
 	"orderflow/internal/stack/manifest"
+	"orderflow/kit"
 	"orderflow/shared/failure"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/postgres"
@@ -28,13 +25,13 @@ type Stack struct {
 	Systems []*System
 }
 
-// Open returns the stack that runs in dir.
-func Open(ctx context.Context, dir string) (*Stack, error) {
+// Open returns the stack that runs in dir. known are the Systems of this program, one of which it may run.
+func Open(ctx context.Context, dir string, known ...*kit.System) (*Stack, error) {
 	m, err := manifest.Read(dir)
 	if err != nil {
 		return nil, err
 	}
-	s, err := Connect(m)
+	s, err := Connect(m, known...)
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +43,10 @@ func Open(ctx context.Context, dir string) (*Stack, error) {
 }
 
 // Connect returns the stack that a manifest describes. It opens no connection yet.
-func Connect(m manifest.Manifest) (*Stack, error) {
+func Connect(m manifest.Manifest, known ...*kit.System) (*Stack, error) {
 	s := &Stack{Manifest: m}
 	for _, style := range slices.Sorted(maps.Keys(m.Styles)) {
-		system, err := newSystem(m, style)
+		system, err := newSystem(m, style, known)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +66,7 @@ func (s *Stack) Close() {
 }
 
 // Select returns the system of one style, or all if style is empty.
-func (s *Stack) Select(style saga.Style) ([]*System, error) {
+func (s *Stack) Select(style kit.Style) ([]*System, error) {
 	if style == "" {
 		return s.Systems, nil
 	}
@@ -95,7 +92,8 @@ func (s *Stack) Processes(ctx context.Context) ([]manifest.Process, error) {
 func (s *Stack) Fault(ctx context.Context, fault manifest.Fault) error {
 	if s.Manifest.Supervisor == nil {
 		return httpapi.Refuse(http.StatusConflict,
-			"faults need a stack run by `orderflow up`; under compose, use `docker compose stop`, `start` or `kill`")
+			"faults need a stack run by %s; under compose, use `docker compose stop`, `start` or `kill`",
+			term.Command("up"))
 	}
 	request := httpapi.Request{Method: http.MethodPost, Path: "/faults", Body: fault}
 	_, err := httpapi.Call[manifest.Fault](ctx, s.supervisor(), request)
@@ -113,14 +111,3 @@ func Unreachable(err error) bool {
 
 // NeverStarted says whether err comes from a service that has yet to create its tables.
 func NeverStarted(err error) bool { return postgres.Is(err, "undefined_table") }
-
-// Explain says what to do about a part that gave no answer, or that has no TLS.
-func Explain(err error) error {
-	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op != "listen" {
-		return fmt.Errorf("%w; `orderflow status` shows what is down", err)
-	}
-	if errors.Is(err, pq.ErrSSLNotSupported) {
-		return fmt.Errorf("%w; to do without, add ?sslmode=disable to the database's URL", err)
-	}
-	return err
-}

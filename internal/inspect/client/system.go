@@ -5,13 +5,14 @@ import (
 	"database/sql"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"sync/atomic"
 
 	temporal "go.temporal.io/sdk/client"
 
-	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
+	"orderflow/kit"
 	"orderflow/shared/activity"
 	"orderflow/shared/broker"
 	"orderflow/shared/httpapi"
@@ -19,14 +20,16 @@ import (
 	"orderflow/shared/pgtransport"
 	"orderflow/shared/postgres"
 	"orderflow/shared/runner"
+	"orderflow/shared/service"
 )
 
-// System is services that share an exchange: one style of a saga, or any others built on shared/.
+// System is the services that share an exchange: one style of a kit.System, or any others built on shared/.
 type System struct {
-	// Saga is nil for a system that is none of ours.
-	Saga  *saga.Saga
-	Style saga.Style
-	Parts map[string]manifest.Part
+	// Spec is nil, and Layout is empty, if the stack runs a system that this program does not have.
+	Spec   *kit.System
+	Layout kit.Layout
+	Style  kit.Style
+	Parts  map[string]manifest.Part
 
 	stack       manifest.Manifest
 	databases   map[string]*sql.DB
@@ -35,16 +38,13 @@ type System struct {
 	nextReplica *atomic.Uint32
 }
 
-func newSystem(m manifest.Manifest, style saga.Style) (_ *System, err error) {
+func newSystem(m manifest.Manifest, style kit.Style, known []*kit.System) (_ *System, err error) {
 	s := &System{
-		Saga: m.Saga.Saga(), Style: style, Parts: maps.Clone(m.Styles[style]),
+		Style: style, Parts: maps.Clone(m.Styles[style]),
 		stack: m, databases: map[string]*sql.DB{}, declared: &declared{}, nextReplica: new(atomic.Uint32),
 	}
-	if style == saga.Choreography && s.Parts[saga.Gateway].URLs != nil {
-		delete(s.Parts, saga.Coordinator) // one stack.json may serve every style
-	}
-	if slices.ContainsFunc(s.Saga.Parts(style), func(name string) bool { return s.Parts[name].URLs == nil }) {
-		s.Saga = nil
+	if i := slices.IndexFunc(known, func(k *kit.System) bool { return m.Saga == "" || m.Saga == k.Name }); i >= 0 {
+		s.adopt(known[i])
 	}
 	for name, part := range s.Parts {
 		if len(part.URLs) == 0 {
@@ -54,11 +54,46 @@ func newSystem(m manifest.Manifest, style saga.Style) (_ *System, err error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	if style == saga.Temporal {
+	if style == kit.Temporal {
 		s.temporal, err = activity.Dial(m.TemporalAddress)
 	}
 	return s, err
 }
+
+// adopt takes the stack for one of spec, if it has all of spec's services. A deployment may lack the fakes.
+func (s *System) adopt(spec *kit.System) {
+	if !slices.Contains(spec.AllStyles(), s.Style) {
+		return
+	}
+	lacks := func(svc service.Service) bool { return s.Parts[svc.Name].URLs == nil }
+	layout := spec.Build(s.stack.Namespace, kit.Env{Style: s.Style})
+	if slices.ContainsFunc(layout.Services, lacks) {
+		return
+	}
+	layout.Fakes = slices.DeleteFunc(slices.Clone(layout.Fakes), lacks)
+	layout.Tables = slices.DeleteFunc(layout.Tables, func(t kit.Tables) bool { return s.Parts[t.Service].URLs == nil })
+	for _, style := range spec.Styles { // one stack.json may list the services of every style
+		for _, name := range spec.Declared(style).Names() {
+			if !slices.Contains(layout.Names(), name) {
+				delete(s.Parts, name)
+			}
+		}
+	}
+	s.Spec, s.Layout = spec, layout
+}
+
+// NeedSpec refuses a system whose scenarios and invariants this program does not have.
+func (s *System) NeedSpec() error {
+	if s.Spec == nil {
+		return httpapi.Refuse(http.StatusConflict, "the stack has the services %v, which are not this program's. "+
+			"Run the command with the program that declares their kit.System; "+
+			"only status, trace, flow, fault, dlq and republish work on any system", s.Services())
+	}
+	return nil
+}
+
+// Noun is what to call one subject.
+func (s *System) Noun() string { return s.Spec.SubjectNoun() }
 
 func (s *System) close() {
 	for _, db := range s.databases {
@@ -82,9 +117,7 @@ func (s *System) DB(part string) *sql.DB { return s.databases[part] }
 
 // Services names the parts that have an outbox, in no order that means anything.
 func (s *System) Services() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Parts)), func(name string) bool {
-		return s.Saga != nil && name == saga.Gateway
-	})
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Parts)), s.Layout.IsFake)
 }
 
 // Probe asks the /readyz of the replica at url.

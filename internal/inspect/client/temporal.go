@@ -7,18 +7,16 @@ import (
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-
-	"orderflow/shared/events"
 )
 
-// WorkflowRunning says whether Temporal has, or cannot deny having, a workflow under way for the order.
-func (s *System) WorkflowRunning(ctx context.Context, id events.OrderID) bool {
+// WorkflowRunning says whether Temporal has, or cannot deny having, a workflow under way for the subject.
+func (s *System) WorkflowRunning(ctx context.Context, id string) bool {
 	if s.temporal == nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	described, err := s.temporal.DescribeWorkflow(ctx, string(id), "")
+	described, err := s.temporal.DescribeWorkflow(ctx, id, "")
 	if _, unknown := errors.AsType[*serviceerror.NotFound](err); unknown {
 		return false
 	}

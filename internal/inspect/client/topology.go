@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"orderflow/internal/saga"
 	"orderflow/shared/declaration"
 	"orderflow/shared/reconnect"
 	"orderflow/shared/service"
@@ -32,11 +31,8 @@ func (s *System) Topology() service.Topology {
 	}
 	d.readEach(s)
 
-	built := service.Topology{Exchange: s.stack.Namespace}
-	if s.Saga != nil {
-		built = s.Saga.Topology(s.Style, s.stack.Namespace, saga.Dependencies{})
-	}
-	d.topology = service.Topology{Exchange: built.Exchange}
+	built := s.Layout.Topology
+	d.topology = service.Topology{Exchange: cmp.Or(built.Exchange, s.stack.Namespace)}
 	position := map[string]int{}
 	for _, name := range s.Services() {
 		svc, _ := built.Service(name)

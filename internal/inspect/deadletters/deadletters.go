@@ -11,8 +11,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
+	"orderflow/kit"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/outbox"
@@ -27,13 +28,13 @@ const (
 
 // Letter is a message that needs an operator.
 type Letter struct {
-	ID      string     `json:"id"`
-	Style   saga.Style `json:"style"`
-	Service string     `json:"service"`
-	Side    string     `json:"side"`
-	Type    string     `json:"type"`
-	EventID string     `json:"event_id"`
-	Subject string     `json:"subject"`
+	ID      string    `json:"id"`
+	Style   kit.Style `json:"style"`
+	Service string    `json:"service"`
+	Side    string    `json:"side"`
+	Type    string    `json:"type"`
+	EventID string    `json:"event_id"`
+	Subject string    `json:"subject"`
 	// OrderID is the Subject, in a system of orders.
 	OrderID  string    `json:"order_id"`
 	Error    string    `json:"error"`
@@ -49,12 +50,12 @@ type Letter struct {
 }
 
 // ID names the dead letter in an outbox row, such as billing-12 or temporal.billing-12.
-func ID(style saga.Style, service string, seq int64) string {
+func ID(style kit.Style, service string, seq int64) string {
 	return prefix(style, service) + strconv.FormatInt(seq, 10)
 }
 
-func prefix(style saga.Style, service string) string {
-	if style == saga.Choreography {
+func prefix(style kit.Style, service string) string {
+	if style == kit.Choreography {
 		return service + "-"
 	}
 	return string(style) + "." + service + "-"
@@ -75,7 +76,7 @@ func read(ctx context.Context, system *client.System, service, body, where strin
 	for i := range letters {
 		l := &letters[i]
 		l.ID, l.Style, l.Service, l.system = ID(system.Style, service, l.seq), system.Style, service, system
-		if system.Saga != nil {
+		if system.Noun() == "order" {
 			l.OrderID = l.Subject
 		}
 	}
@@ -131,11 +132,11 @@ func Find(ctx context.Context, systems []*client.System, id string) (Letter, err
 		}
 	}
 	return Letter{}, httpapi.Refuse(http.StatusNotFound,
-		"there is no dead letter %q; `orderflow dlq list` shows them", id)
+		"there is no dead letter %q; %s shows them", id, term.Command("dlq list"))
 }
 
 // Replay tries the message again, and returns 0 if that was done already. It is safe at any time:
-// a handler ignores what its order has moved past.
+// a handler ignores what its subject has moved past.
 func (l Letter) Replay(ctx context.Context) (int64, error) {
 	return outbox.Replay(ctx, l.system.DB(l.Service), l.seq)
 }

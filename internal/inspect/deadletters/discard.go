@@ -5,8 +5,9 @@ import (
 	"database/sql"
 	"fmt"
 	"net/http"
+	"slices"
 
-	"orderflow/shared/events"
+	"orderflow/kit"
 	"orderflow/shared/httpapi"
 	"orderflow/shared/journal"
 	"orderflow/shared/outbox"
@@ -40,20 +41,24 @@ func (l Letter) checkUnneeded(ctx context.Context) error {
 	if l.Side == Publish {
 		return Needed(fmt.Sprintf("this is the only copy of %s, and its subscribers may not have had it", l.Type))
 	}
-	if l.system.Saga == nil {
-		if l.Subject != "" && l.system.Topology().Subscribers(l.Type) != nil {
-			return Needed(fmt.Sprintf("%s has not acted on this %s", l.Service, l.Type))
-		}
+	if l.Subject == "" || l.system.Topology().Subscribers(l.Type) == nil {
 		return nil
 	}
-	id := events.OrderID(l.Subject)
-	if (events.About{OrderID: id}).Validate() != nil {
-		return nil //nolint:nilerr // it is about no order
+	judged := func(tables kit.Tables) bool { return tables.Service == l.Service }
+	spec := l.system.Spec
+	if spec == nil || !slices.ContainsFunc(l.system.Layout.Tables, judged) {
+		return Needed(fmt.Sprintf("%s has not acted on this %s", l.Service, l.Type))
 	}
-	facts, err := l.system.FactsOf(ctx, id)
-	if err == nil && facts.Order.Status != "" && (!facts.Finished() || !l.system.Saga.Judges(l.Service)) {
-		return Needed(fmt.Sprintf("order %s (%s) may need this message to finish or to get its e-mail",
-			id, facts.Order.Status))
+	if spec.ParseID != nil {
+		if _, err := spec.ParseID(l.Subject); err != nil {
+			return nil //nolint:nilerr // it is about nothing that the system could have
+		}
 	}
-	return err
+	return l.system.Scan(ctx, []string{l.Subject}, func(id string, rows kit.States) error {
+		verdict := spec.Judge(l.system.World(rows), id)
+		if verdict.Exists && verdict.Outcome == "" {
+			return Needed(fmt.Sprintf("%s %s is unfinished, and may need this message", spec.SubjectNoun(), id))
+		}
+		return kit.BadChecks(verdict.Violations)
+	})
 }

@@ -4,6 +4,7 @@ package flow
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"orderflow/internal/cli/term"
@@ -17,6 +18,8 @@ type Reaction struct {
 	To      string   `json:"reacts_to"`
 	Handler string   `json:"handler,omitempty"`
 	Emits   []string `json:"emits"`
+	// Unsubscribed are those of Emits that no service subscribes to.
+	Unsubscribed []string `json:"unsubscribed,omitempty"`
 }
 
 // Reactions lists all that the services do.
@@ -32,6 +35,20 @@ func Reactions(topology service.Topology) (all []Reaction) {
 		}
 	}
 	return all
+}
+
+// Described is Reactions, with Unsubscribed filled in.
+func Described(topology service.Topology) []Reaction {
+	all := Reactions(topology)
+	for i := range all {
+		all[i].Unsubscribed = Unsubscribed(topology, all[i].Emits)
+	}
+	return all
+}
+
+// Unsubscribed returns those of some types that no service subscribes to.
+func Unsubscribed(topology service.Topology, types []string) []string {
+	return slices.DeleteFunc(slices.Clone(types), func(t string) bool { return topology.Subscribers(t) != nil })
 }
 
 // Types returns the events' types.
@@ -74,7 +91,14 @@ func WriteText(out io.Writer, topology service.Topology) {
 		rows = append(rows, []string{r.Service, r.To, r.Handler, strings.Join(r.Emits, ", ")})
 	}
 	term.Table(out, rows...)
+	for _, svc := range topology.Services {
+		for _, unheard := range Unsubscribed(topology, Types(svc.Emits())) {
+			fmt.Fprintln(out, term.Clean(fmt.Sprintf("No service subscribes to %s, which %s emits.", unheard, svc.Name)))
+		}
+	}
 }
+
+var inLabel = strings.NewReplacer(`"`, "#34;", "#", "#35;", "<", "#60;", ">", "#62;", "`", "#96;")
 
 // WriteMermaid prints a Mermaid flowchart.
 func WriteMermaid(out io.Writer, topology service.Topology) {
@@ -82,7 +106,7 @@ func WriteMermaid(out io.Writer, topology service.Topology) {
 	for _, svc := range topology.Services {
 		var triggers []string
 		for _, trigger := range svc.Triggers {
-			triggers = append(triggers, trigger.Name)
+			triggers = append(triggers, inLabel.Replace(term.Clean(trigger.Name)))
 		}
 		if triggers != nil {
 			fmt.Fprintf(out, "    %s_in([\"%s\"]) -.-> %[1]s\n", svc.Name, strings.Join(triggers, "<br>"))
@@ -90,5 +114,10 @@ func WriteMermaid(out io.Writer, topology service.Topology) {
 	}
 	for _, edge := range Edges(topology) {
 		fmt.Fprintf(out, "    %s -- \"%s\" --> %s\n", edge.From, strings.Join(edge.Types, "<br>"), edge.To)
+	}
+	for _, svc := range topology.Services {
+		if unheard := Unsubscribed(topology, Types(svc.Emits())); len(unheard) > 0 {
+			fmt.Fprintf(out, "    %s -. \"%s\" .-> %[1]s_out([\"no subscriber\"])\n", svc.Name, strings.Join(unheard, "<br>"))
+		}
 	}
 }

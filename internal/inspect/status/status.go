@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
+	"orderflow/kit"
 	"orderflow/shared/outbox"
 	"orderflow/shared/reconnect"
 	"orderflow/shared/runner"
@@ -20,27 +20,32 @@ const patience = 2500 * time.Millisecond
 
 // Stack is the state of a whole stack.
 type Stack struct {
-	Ready       bool                   `json:"ready"`
-	ConsoleURL  string                 `json:"console_url"`
-	PostgresURL string                 `json:"postgres_url"`
-	Styles      map[saga.Style]*System `json:"styles"`
+	Ready       bool                  `json:"ready"`
+	ConsoleURL  string                `json:"console_url"`
+	PostgresURL string                `json:"postgres_url"`
+	Styles      map[kit.Style]*System `json:"styles"`
 	// Processes is empty unless the stack is a local one.
 	Processes []manifest.Process `json:"processes"`
 }
 
 // System is the state of one style.
 type System struct {
-	Ready      bool                `json:"ready"`
-	AMQPURL    string              `json:"amqp_url"`
-	Exchange   string              `json:"exchange"`
+	Ready    bool   `json:"ready"`
+	AMQPURL  string `json:"amqp_url"`
+	Exchange string `json:"exchange"`
+	// Fakes has the URL of each. GatewayURL repeats that of the one named gateway.
+	Fakes      map[string]string   `json:"fakes"`
 	GatewayURL string              `json:"gateway_url"`
 	Services   map[string]*Service `json:"services"`
 	// Servers says whether each part that is no service is up.
 	Servers map[string]bool `json:"servers"`
-	// Unfinished is nil if there are no orders to count, or their database did not answer.
-	Unfinished *saga.Unfinished `json:"unfinished_orders,omitempty"`
+	// Unfinished is nil if the System has no Index, or its database did not answer.
+	Unfinished *client.Unfinished `json:"unfinished_orders,omitempty"`
 	// Order lists the services as their topology does.
 	Order []string `json:"-"`
+
+	// heading is the style, or the exchange of a system that has only one.
+	heading, noun string
 }
 
 // Service is the state of one service, over all its replicas.
@@ -98,7 +103,7 @@ func Read(ctx context.Context, stack *client.Stack, systems []*client.System) St
 		Ready:       true,
 		ConsoleURL:  stack.Manifest.ConsoleURL,
 		PostgresURL: stack.Manifest.PostgresURL,
-		Styles:      map[saga.Style]*System{},
+		Styles:      map[kit.Style]*System{},
 	}
 	read := make([]*System, len(systems))
 	var asking sync.WaitGroup
@@ -131,17 +136,27 @@ func ReadSystem(ctx context.Context, system *client.System) *System {
 	depths := reconnect.Ask(ctx, system.Depths)
 	state := &System{
 		Exchange: topology.Exchange, Services: map[string]*Service{}, Servers: map[string]bool{manifest.Postgres: true},
+		Fakes: map[string]string{}, heading: topology.Exchange, noun: system.Noun(),
+	}
+	if system.Spec != nil && len(system.Spec.Styles) > 0 {
+		state.heading = string(system.Style)
 	}
 	var answers []func()
 	for _, declared := range topology.Services {
 		state.Order = append(state.Order, declared.Name)
 		answers = append(answers, state.askService(ctx, system, declared.Name, topology.Queue(declared.Name)))
 	}
-	if system.Saga != nil {
-		answers = append(answers, state.askSaga(ctx, system))
+	for _, fake := range system.Layout.Fakes {
+		answers = append(answers, state.askFake(ctx, system, fake.Name))
+	}
+	if system.Spec != nil && system.Spec.Index != nil {
+		answers = append(answers, state.askIndex(ctx, system))
 	}
 	for _, collect := range answers {
 		collect()
+	}
+	if system.Style == kit.Temporal {
+		state.Servers[manifest.Temporal] = system.TemporalUp(ctx)
 	}
 	queued, queuesErr := depths()
 	if system.HasBroker() {
@@ -196,20 +211,24 @@ func (s *System) askService(ctx context.Context, system *client.System, name, qu
 	}
 }
 
-func (s *System) askSaga(ctx context.Context, system *client.System) (collect func()) {
-	s.GatewayURL = system.Parts[saga.Gateway].URLs[0]
-	gateway := probe(ctx, system, s.GatewayURL)
-	unfinished := reconnect.Ask(ctx, func(ctx context.Context) (saga.Unfinished, error) {
-		return saga.CountUnfinished(ctx, system.DB(saga.Front), "")
+func (s *System) askFake(ctx context.Context, system *client.System, name string) (collect func()) {
+	s.Fakes[name] = system.Parts[name].URLs[0]
+	s.GatewayURL = s.Fakes["gateway"]
+	answer := probe(ctx, system, s.Fakes[name])
+	return func() {
+		_, err := answer()
+		s.Servers[name] = err == nil
+	}
+}
+
+func (s *System) askIndex(ctx context.Context, system *client.System) (collect func()) {
+	index := system.Spec.Index
+	answer := reconnect.Ask(ctx, func(ctx context.Context) (client.Unfinished, error) {
+		return client.CountUnfinished(ctx, system.DB(index.Service), index)
 	})
 	return func() {
-		_, err := gateway()
-		s.Servers[saga.Gateway] = err == nil
-		if counted, err := unfinished(); err == nil {
+		if counted, err := answer(); err == nil {
 			s.Unfinished = &counted
-		}
-		if system.Style == saga.Temporal {
-			s.Servers[manifest.Temporal] = system.TemporalUp(ctx)
 		}
 	}
 }

@@ -9,17 +9,13 @@ import (
 	"time"
 
 	"orderflow/internal/cli/term"
-	"orderflow/internal/stack/manifest"
 )
 
 // Write prints the state for a person. It holds no passwords.
 func (s Stack) Write(out io.Writer) {
 	for _, style := range slices.Sorted(maps.Keys(s.Styles)) {
 		system := s.Styles[style]
-		rows := [][]string{{string(style), "state", "outbox", "oldest", "queued", "retrying", "dead", "url"}}
-		if system.GatewayURL == "" { // it is no saga, and so has no style
-			rows[0][0] = system.Exchange
-		}
+		rows := [][]string{{system.heading, "state", "outbox", "oldest", "queued", "retrying", "dead", "url"}}
 		for _, name := range system.Order {
 			rows = append(rows, system.row(name))
 		}
@@ -29,8 +25,8 @@ func (s Stack) Write(out io.Writer) {
 				state = "up"
 			}
 			row := []string{"  " + name, state}
-			if name == manifest.Gateway {
-				row = append(row, "", "", "", "", "", system.GatewayURL)
+			if url, isFake := system.Fakes[name]; isFake {
+				row = append(row, "", "", "", "", "", url)
 			}
 			rows = append(rows, row)
 		}
@@ -62,14 +58,15 @@ func (s *System) Notes() (notes []string) {
 		}
 		if svc.DeadLetters > 0 {
 			notes = append(notes, fmt.Sprintf("%s has %s. An operator must act: "+
-				"see `orderflow dlq list`, fix the cause, then `orderflow dlq replay`.",
-				name, term.Count(svc.DeadLetters, "dead letter")))
+				"see %s, fix the cause, then %s.",
+				name, term.Count(svc.DeadLetters, "dead letter"), term.Command("dlq list"), term.Command("dlq replay")))
 		}
 	}
 	if u := s.Unfinished; u != nil && u.Count > 0 && u.OldestSeconds > 1 {
-		note := fmt.Sprintf("%s, the oldest for %s.", term.Count(u.Count, "unfinished order"), seconds(u.OldestSeconds))
+		note := fmt.Sprintf("%s, the oldest for %s.", term.Count(u.Count, "unfinished "+s.noun),
+			seconds(u.OldestSeconds))
 		if s.Idle() && s.UnderWay() == 0 {
-			note += " No message is under way: `orderflow audit` says whether any is stuck, and what to do."
+			note += " No message is under way: " + term.Command("audit") + " says whether any is stuck, and what to do."
 		}
 		notes = append(notes, note)
 	}

@@ -93,13 +93,15 @@ func (t *Trace) collect(system *client.System, topology service.Topology, all ma
 	slices.SortStableFunc(t.all, func(a, b *Event) int { return a.CreatedAt.Compare(b.CreatedAt) })
 }
 
-// projectPath drops the folder in which the binary was built.
+// projectPath drops the folder in which the binary was built. Outside this project it keeps the package's own.
 func projectPath(source string) string {
 	for _, top := range []string{"/services/", "/examples/"} {
 		if at := strings.LastIndex(source, top); at >= 0 {
 			return source[at+1:]
 		}
 	}
-	_, file := path.Split(source)
-	return file
+	if folder, file := path.Split(source); folder != "" {
+		return path.Join(path.Base(folder), file)
+	}
+	return source
 }

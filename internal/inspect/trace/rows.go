@@ -3,7 +3,6 @@ package trace
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"sync"
 	"time"
 
@@ -42,9 +41,9 @@ type inboxRow struct {
 	duplicates      int
 }
 
-// readRecords returns them by service, and names the services whose databases did not answer.
-func readRecords(ctx context.Context, system *client.System, subject string) (map[string]*records, []string) {
-	all, unreadable := map[string]*records{}, []string(nil)
+// readRecords returns them by service, and the errors of the services whose databases did not answer.
+func readRecords(ctx context.Context, system *client.System, subject string) (map[string]*records, map[string]error) {
+	all, failures := map[string]*records{}, map[string]error{}
 	for _, name := range system.Services() {
 		all[name] = &records{}
 	}
@@ -56,8 +55,8 @@ func readRecords(ctx context.Context, system *client.System, subject string) (ma
 				err := read(system.DB(name), own)
 				mu.Lock()
 				defer mu.Unlock()
-				if err != nil && !client.NeverStarted(err) && !slices.Contains(unreadable, name) {
-					unreadable = append(unreadable, name)
+				if err != nil && !client.NeverStarted(err) {
+					failures[name] = err
 				}
 			})
 		}
@@ -79,8 +78,7 @@ func readRecords(ctx context.Context, system *client.System, subject string) (ma
 			`SELECT event_id, source, handled_at, duplicates FROM inbox WHERE event_id = ANY ($1)`, ids)
 		return err
 	})
-	slices.Sort(unreadable)
-	return all, unreadable
+	return all, failures
 }
 
 // readSent takes one snapshot, so that each step comes with its events.

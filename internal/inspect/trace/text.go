@@ -8,18 +8,14 @@ import (
 	"strings"
 
 	"orderflow/internal/cli/term"
-	"orderflow/internal/saga"
 )
 
-// Summary is the order's status, with its reason and how long it took, or else the number of steps.
+// Summary is the subject's Status, with how long it took if that is known, or else the number of steps.
 func (t *Trace) Summary() string {
-	switch {
-	case t.Order == nil:
-		return term.Count(len(t.Steps), "step")
-	case t.Order.FinishedAt != nil:
-		return t.Order.String() + " in " + term.Duration(t.Order.FinishedAt.Sub(t.Order.CreatedAt))
+	if t.description.Took > 0 {
+		return t.Status + " in " + term.Duration(t.description.Took)
 	}
-	return t.Order.String()
+	return cmp.Or(t.Status, term.Count(len(t.Steps), "step"))
 }
 
 var awaited = map[State]string{
@@ -52,16 +48,6 @@ func (t *Trace) Since(s *Step) string {
 		return ""
 	}
 	return term.Duration(max(s.At.Sub(t.Steps[0].At), 0))
-}
-
-// Money is what the gateway's ledger has for the order.
-func (t *Trace) Money() string {
-	for _, held := range t.State {
-		if held.Part == saga.Gateway {
-			return held.Holds
-		}
-	}
-	return ""
 }
 
 // WriteSteps prints the timeline. Each line begins with indent.

@@ -10,7 +10,7 @@ import (
 
 	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
-	"orderflow/internal/saga"
+	"orderflow/kit"
 	"orderflow/shared/inbox"
 	"orderflow/shared/journal"
 	"orderflow/shared/service"
@@ -39,6 +39,21 @@ func (t *Trace) assemble(system *client.System, all map[string]*records) {
 	}
 	t.sort()
 	t.link()
+	for _, event := range t.all {
+		event.Unsubscribed = len(event.Deliveries) == 0 && topology.Subscribers(event.Type) == nil
+	}
+	for _, step := range t.Steps {
+		step.NoteUnsubscribed(topology)
+	}
+}
+
+// NoteUnsubscribed adds a note for each of the step's events that no service subscribes to.
+func (s *Step) NoteUnsubscribed(topology service.Topology) {
+	for _, emitted := range s.Emits {
+		if topology.Subscribers(emitted) == nil {
+			s.Notes = append(s.Notes, "no service subscribes to "+emitted)
+		}
+	}
 }
 
 func (t *Trace) addRecorded(svc service.Service, entry journal.Entry) {
@@ -118,7 +133,7 @@ func (t *Trace) findSender(event *Event) {
 	step := &Step{Service: event.Service, State: Done, Event: cause}
 	if event.InOutbox {
 		step.At = event.CreatedAt
-	} else if t.Style == saga.Temporal && event.Service == saga.Coordinator {
+	} else if t.Style == kit.Temporal && event.Service == kit.Coordinator {
 		step.Handler = "workflow"
 	}
 	step.sends(event)
@@ -156,7 +171,7 @@ func (t *Trace) link() {
 		}
 		step.Number, step.Key, step.Emits, step.Notes = i+1, key, []string{}, []string{}
 		if heard := step.Event; heard != nil {
-			step.Heard, step.From, step.Command = heard.Type, heard.Service, heard.Service == saga.Coordinator
+			step.Heard, step.From, step.Command = heard.Type, heard.Service, heard.Service == kit.Coordinator
 			if heard.sentBy != nil {
 				step.Cause = heard.sentBy.Key
 			}

@@ -5,16 +5,18 @@ import (
 	"encoding/json/jsontext"
 	"time"
 
-	"orderflow/internal/saga"
-	"orderflow/services/orders"
+	"orderflow/kit"
 )
 
 // Trace is all that happened to one subject, such as an order.
 type Trace struct {
-	Style   saga.Style `json:"style"`
-	Subject string     `json:"subject"`
-	// Order is nil in a system that has none.
-	Order *orders.Order `json:"order,omitempty"`
+	Style   kit.Style `json:"style"`
+	Subject string    `json:"subject"`
+	// Status says how far it has come, and Outcome how it has finished. Both are empty where that is not known.
+	Status  string `json:"status,omitempty"`
+	Outcome string `json:"outcome,omitempty"`
+	// Record is that of the System's Description. It keeps the name under which the order system released it.
+	Record any `json:"order,omitempty"`
 	// Steps is the timeline: the transactions in the order of their clocks, then those that are awaited.
 	Steps []*Step `json:"steps"`
 	// Events is the same as a causal tree. Its roots are the events that no other led to.
@@ -25,14 +27,20 @@ type Trace struct {
 	Waiting []string `json:"waiting"`
 	// Stalled says that the work is unfinished, and that nothing is under way or dead that could finish it.
 	Stalled bool `json:"stalled"`
-	// AwaitsOutside says that the order waits for an answer that is no message.
+	// AwaitsOutside says that the subject waits for an answer that is no message.
 	AwaitsOutside bool `json:"awaits_outside,omitempty"`
 	// Unreadable lists the services whose databases did not answer.
 	Unreadable []string `json:"unreadable,omitempty"`
 	// Lanes names the services.
 	Lanes []string `json:"services"`
 
+	// Noun is what to call the subject.
+	Noun string `json:"-"`
+
 	all []*Event
+	// stored says that some service has a row of it, and unfinished that the System says that it has yet to end.
+	stored, unfinished bool
+	description        kit.Description
 }
 
 // Holding is one part's record of the subject.
@@ -63,7 +71,7 @@ type Step struct {
 	Ignored     bool     `json:"ignored"`
 	Compensates bool     `json:"compensates"`
 	Emits       []string `json:"emits"`
-	// Notes are the retries and the copies.
+	// Notes are the retries, the duplicates, and the events that no service subscribes to.
 	Notes []string `json:"notes"`
 
 	Event    *Event    `json:"-"`
@@ -118,6 +126,8 @@ type Event struct {
 	Data       jsontext.Value `json:"data"`
 	Outbox     Progress       `json:"outbox"`
 	Deliveries []*Delivery    `json:"deliveries"`
+	// Unsubscribed says that no service subscribes to its type.
+	Unsubscribed bool `json:"unsubscribed,omitempty"`
 
 	// InOutbox says that a service's outbox has it, so that it can be sent again.
 	InOutbox bool `json:"-"`
@@ -143,9 +153,7 @@ type Delivery struct {
 }
 
 // Settled says that nothing is left to do.
-func (t *Trace) Settled() bool {
-	return len(t.Waiting) == 0 && (t.Order == nil || t.Order.Status.Final())
-}
+func (t *Trace) Settled() bool { return len(t.Waiting) == 0 }
 
 // Duplicates counts the deliveries that inboxes dropped.
 func (t *Trace) Duplicates() int { return duplicates(t.Events) }

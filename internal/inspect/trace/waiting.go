@@ -10,7 +10,6 @@ import (
 	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
 	"orderflow/internal/inspect/status"
-	"orderflow/internal/saga"
 	"orderflow/internal/stack/manifest"
 )
 
@@ -31,7 +30,7 @@ func (w *waits) say(alive bool, format string, args ...any) {
 	w.said, w.alive = append(w.said, fmt.Sprintf(format, args...)), w.alive || alive
 }
 
-func (t *Trace) explain(ctx context.Context, system *client.System, state *status.System) {
+func (t *Trace) explain(ctx context.Context, system *client.System, state *status.System, unjudged error) {
 	w := &waits{ctx: ctx, system: system, state: state, said: []string{}}
 	for _, event := range t.all {
 		w.failing(event, event.Service, event.Outbox)
@@ -49,8 +48,12 @@ func (t *Trace) explain(ctx context.Context, system *client.System, state *statu
 	for _, name := range t.Unreadable {
 		w.say(true, "The database of %s did not answer, so its part is missing here.", name)
 	}
-	if t.Order != nil {
-		w.forOrder(t)
+	switch {
+	case w.alive:
+	case unjudged != nil:
+		w.say(true, "Whether the %s has finished is not known: %v.", t.Noun, unjudged)
+	case t.unfinished:
+		w.forSubject(t)
 	}
 	t.Waiting, t.Stalled = w.said, len(w.said) > 0 && !w.alive
 }
@@ -59,14 +62,14 @@ func (w *waits) failing(event *Event, service string, p Progress) {
 	switch p.State {
 	case Dead:
 		w.say(true,
-			"%s is a dead letter at %s (%s). An operator must fix the cause, then run `orderflow dlq replay %s`.",
-			event.Type, service, p.LastError, p.DeadLetter)
+			"%s is a dead letter at %s (%s). An operator must fix the cause, then run %s.",
+			event.Type, service, p.LastError, term.Command("dlq replay "+p.DeadLetter))
 	case Retrying:
 		w.say(true, "%s waits for a retry at %s (%s).", event.Type, service, p.LastError)
 	case Discarded:
 		remedy := "No outbox has it any more."
 		if event.InOutbox {
-			remedy = "`orderflow republish` sends it again."
+			remedy = republish(event.CreatedAt) + " sends it again."
 		}
 		w.say(false, "%s was a dead letter at %s, and an operator discarded it. %s", event.Type, service, remedy)
 	}
@@ -119,7 +122,7 @@ func (w *waits) queued(event *Event, d *Delivery) {
 			event.Type, d.Service)
 	default:
 		w.say(false, "%s was published, but %s has not got it and its queue is empty: it was purged or lost, "+
-			"or sent before %[2]s subscribed. `orderflow republish` sends it again.", event.Type, d.Service)
+			"or sent before %[2]s subscribed. %s sends it again.", event.Type, d.Service, republish(event.CreatedAt))
 	}
 }
 
@@ -132,29 +135,39 @@ func (w *waits) handling(event *Event, replicas []string) bool {
 	})
 }
 
-// forOrder explains an order that is unfinished although no message of it is under way.
-func (w *waits) forOrder(t *Trace) {
-	if w.alive {
-		return
-	}
-	facts, err := w.system.FactsOf(w.ctx, t.Order.ID)
-	switch {
-	case err != nil:
-		w.say(true, "Whether the order is finished is not known: %v.", err)
-	case facts.Finished() && t.Order.Status.Final():
-	case facts.Awaits != "":
+// republish is the command that sends again all that has been published since a time.
+func republish(since time.Time) string {
+	return term.Command("republish --since " + since.UTC().Format(time.RFC3339))
+}
+
+// forSubject explains one that is unfinished although no message of it is under way.
+func (w *waits) forSubject(t *Trace) {
+	switch finishing := w.afterCommit(t); {
+	case t.description.Awaits != "":
 		t.AwaitsOutside = true
-		w.say(true, "%s", facts.Awaits)
+		w.say(true, "%s", t.description.Awaits)
 	case len(w.said) > 0:
-	case !t.Order.Status.Final() && w.system.WorkflowRunning(w.ctx, t.Order.ID):
-		w.say(true, "The order's workflow is still open in Temporal, or Temporal did not answer.")
-	case !t.Order.Status.Final():
-		w.say(false, "No message of this order is under way, and none is known to be lost. "+
-			"`orderflow republish` sends its events again; otherwise its deadline will end it.")
-	case w.state == nil || w.state.Services[saga.Mailer].InFlight > 0:
-		w.say(true, "An e-mail has not been sent yet; %s may be sending it now.", saga.Mailer)
+	case finishing != "":
+		w.say(true, "%s has committed its step, and may be doing what follows it now, such as sending an e-mail.",
+			finishing)
+	case w.system.WorkflowRunning(w.ctx, t.Subject):
+		w.say(true, "The %s's workflow is still open in Temporal, or Temporal did not answer.", t.Noun)
+	case len(t.all) == 0:
+		w.say(false, "The %s is unfinished, and no service has an event of it.", t.Noun)
 	default:
-		w.say(false, "An e-mail is missing or unsent, and no message for it is under way. "+
-			"`orderflow republish` sends its event again.")
+		w.say(false, "The %s is unfinished, but no message of it is under way, and none is known to be lost. "+
+			"%s sends its events again.", t.Noun, republish(t.all[0].CreatedAt))
 	}
+}
+
+// afterCommit names a busy service whose handler for one of the subject's events has an AfterCommit, or returns "".
+func (w *waits) afterCommit(t *Trace) string {
+	for _, step := range t.Steps {
+		svc, _ := w.system.Layout.Service(step.Service)
+		handler, _ := svc.HandlerFor(step.Heard)
+		if handler.AfterCommit != nil && (w.state == nil || w.state.Services[svc.Name].InFlight > 0) {
+			return svc.Name
+		}
+	}
+	return ""
 }

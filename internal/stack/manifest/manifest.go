@@ -11,13 +11,13 @@ import (
 	"os"
 	"path/filepath"
 
-	"orderflow/internal/saga"
+	"orderflow/internal/cli/term"
+	"orderflow/kit"
 	"orderflow/shared/events"
 )
 
 // The names of the parts that are not services.
 const (
-	Gateway  = saga.Gateway
 	Broker   = "broker"
 	Postgres = "postgres"
 	Temporal = "temporal"
@@ -27,23 +27,23 @@ const (
 // Manifest describes a stack. It holds passwords.
 type Manifest struct {
 	Namespace string `json:"namespace"`
-	// Saga is left out for the short one, and for a system that is no saga of ours.
-	Saga        saga.Name `json:"saga,omitempty"`
-	ConsoleURL  string    `json:"console_url,omitempty"`
-	PostgresURL string    `json:"postgres_url,omitempty"`
+	// Saga is the Name of the kit.System. If it is left out, a program takes the stack for its first.
+	Saga        string `json:"saga,omitempty"`
+	ConsoleURL  string `json:"console_url,omitempty"`
+	PostgresURL string `json:"postgres_url,omitempty"`
 	// AMQPURLs is empty when PostgreSQL is the transport.
 	AMQPURLs        []string `json:"amqp_urls,omitempty"`
 	TemporalAddress string   `json:"temporal_address,omitempty"`
 	AdminToken      string   `json:"admin_token,omitempty"`
 	// Supervisor is set for a local stack, whose parts can be stopped and started.
 	Supervisor *Supervisor `json:"supervisor,omitempty"`
-	// Styles holds each style's services, and its gateway, by name.
-	Styles map[saga.Style]map[string]Part `json:"styles"`
+	// Styles holds each style's services, and its fakes, by name.
+	Styles map[kit.Style]map[string]Part `json:"styles"`
 	// Services takes the place of Styles for a system that has none.
 	Services map[string]Part `json:"services,omitempty"`
 }
 
-// Part is a service or a gateway.
+// Part is a service or a fake.
 type Part struct {
 	// URLs has one entry for each replica.
 	URLs        []string `json:"urls"`
@@ -94,7 +94,7 @@ func Path(dir string) string { return filepath.Join(dir, "stack.json") }
 // NotRunning is the error for a folder whose stack is not up.
 func NotRunning(dir string) error {
 	return fmt.Errorf("no stack is running in %s: "+
-		"start one with `orderflow up` and wait until it is ready, or name another with --dir", dir)
+		"start one with %s and wait until it is ready, or name another with --dir", dir, term.Command("up"))
 }
 
 // Read loads the manifest of the stack in dir.
@@ -109,7 +109,7 @@ func Read(dir string) (m Manifest, _ error) {
 		return m, fmt.Errorf("%s: %w", Path(dir), err)
 	}
 	if m.Styles == nil && m.Services != nil {
-		m.Styles = map[saga.Style]map[string]Part{saga.Choreography: m.Services}
+		m.Styles = map[kit.Style]map[string]Part{kit.Choreography: m.Services}
 	}
 	return m, nil
 }

@@ -1,2 +1,0 @@
--- +goose Up
-CREATE TABLE users (name text PRIMARY KEY);

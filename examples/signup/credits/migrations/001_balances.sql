@@ -1,2 +1,0 @@
--- +goose Up
-CREATE TABLE balances (name text PRIMARY KEY, cents bigint NOT NULL);
