@@ -3,10 +3,12 @@ package test
 import (
 	"context"
 	"database/sql"
+	"encoding/json/jsontext"
 	"net/http"
 	"testing"
 	"time"
 
+	"github.com/labstack/echo/v4"
 	"github.com/stretchr/testify/require"
 
 	devices "orderflow/examples/devices/contract"
@@ -27,6 +29,17 @@ func TestToolsServeASystemThatTheyDoNotKnow(t *testing.T) {
 		Exchange: testbed.Name(),
 		Services: []service.Service{registry.Service(), dashboard.Service()},
 	}
+	inspect := service.When("POST /inspections")
+	quiet := service.Service{Name: "inspector", Triggers: []service.Trigger{inspect}}
+	quiet.Routes = func(server *httpapi.Server, store service.Store) {
+		server.POST("/inspections", func(c echo.Context) error {
+			return inspect.Transact(c.Request().Context(), store, "door", func(_ context.Context, tx *service.Tx) error {
+				tx.Record(service.Did("found nothing wrong"))
+				return nil
+			})
+		})
+	}
+	topology.Services = append([]service.Service{quiet}, topology.Services...)
 	m := manifest.Manifest{AMQPURLs: testbed.Servers(t).Settings.AMQPURL, Services: map[string]manifest.Part{}}
 	var db *sql.DB
 	for _, svc := range topology.Services {
@@ -70,5 +83,10 @@ func TestToolsServeASystemThatTheyDoNotKnow(t *testing.T) {
 	drawn := succeeds(t, on("flow")...)
 	require.Contains(t, drawn, "device.config.updated")
 	require.NotContains(t, drawn, "order")
+	_, err := httpapi.Call[jsontext.Value](t.Context(), httpapi.Client{URL: m.Services["inspector"].URLs[0]},
+		httpapi.Request{Method: http.MethodPost, Path: "/inspections"})
+	require.NoError(t, err)
+	require.Regexp(t, `POST /inspections\s+found nothing wrong`, succeeds(t, on("trace", "door")...),
+		"a request that emits nothing has its trace")
 	fails(t, 1, "no service has an event", on("trace", "fan")...)
 }

@@ -29,6 +29,20 @@ func TestATeamsOwnSagaOutlastsChaos(t *testing.T) {
 	require.Len(t, result.Faults, 6)
 }
 
+// The databases are read at different moments, so under load a transfer can seem to be credited and not debited.
+func TestAnAuditUnderLoadRaisesNoFalseAlarm(t *testing.T) {
+	t.Parallel()
+	m := newModule(t)
+	m.do("go", "build")
+	m.up()
+	loaded := make(chan error, 1)
+	go func() { _, _, err := m.try("./transfer", "load", "--rate", "150"); loaded <- err }()
+	for len(loaded) == 0 {
+		m.do("./transfer", "audit")
+	}
+	require.NoError(t, <-loaded)
+}
+
 func TestTheGuidesBugIsFoundAndOpensInTheExplorer(t *testing.T) {
 	t.Parallel()
 	m := newModule(t)
