@@ -68,7 +68,8 @@ func (c contender) run(ctx context.Context, servers *stack.Stack, namespace stri
 		if _, err := c.saturate(ctx, system, warmUp, fromCatalogue); err != nil {
 			return err
 		}
-		r.paced, err = load.Run(ctx, system, load.Plan{Runs: paced, Rate: pacedRate, Scenario: shop.Placing(fromCatalogue)})
+		plan := load.Plan{Runs: paced, Rate: pacedRate, Scenario: shop.Placing(fromCatalogue)}
+		r.paced, err = load.Run(ctx, system, plan)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"orderflow/shared/events"
+	"orderflow/shared/httpapi"
 	"orderflow/shared/service"
 )
 
@@ -32,7 +33,7 @@ func (s *System) Check() error {
 	}
 	if p == nil {
 		for _, style := range s.AllStyles() {
-			s.checkStyle(&p, s.Declared(style))
+			s.checkStyle(&p, style)
 		}
 	}
 	if p == nil {
@@ -54,7 +55,18 @@ func (p *problems) addIf(wrong bool, format string, args ...any) {
 	}
 }
 
-func (s *System) checkStyle(p *problems, l Layout) {
+func (s *System) checkStyle(p *problems, style Style) {
+	var clients []string
+	l := s.Build("", Env{Style: style, Client: func(name string) httpapi.Client {
+		clients = append(clients, name)
+		return httpapi.Client{}
+	}})
+	for _, name := range clients {
+		p.addIf(!l.IsFake(name), "Env.Client is asked for %q, which is not among the Fakes", name)
+		p.addIf(l.IsFake(name) && !slices.ContainsFunc(l.Services, func(svc service.Service) bool {
+			return slices.Contains(svc.Calls, name)
+		}), "the service that calls %s must list it in its Calls, or serve would start it with no URL", name)
+	}
 	p.addIf(len(l.Services) == 0, "Services returns none")
 	for _, svc := range l.Services {
 		err := l.Check(svc)
@@ -96,7 +108,8 @@ func (s *System) checkScenario(p *problems, l Layout, i int) {
 	run := scenario.Plan(NumberedIDs())
 	addIf(len(run.Requests) == 0 || run.Requests[0].Kind != Do, "must begin with r.Do")
 	for _, id := range run.Subjects {
-		addIf(!slices.ContainsFunc(run.Requests, func(r *Request) bool { return r.Kind == Do && r.Input.Subject() == id }),
+		begins := func(r *Request) bool { return r.Kind == Do && r.Input.Subject() == id }
+		addIf(!slices.ContainsFunc(run.Requests, begins),
 			"needs an r.Do whose input has the id that the scenario was given as its Subject()")
 	}
 	for _, request := range run.Requests {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"orderflow/shared/httpapi"
 	"orderflow/shared/service"
@@ -16,6 +17,9 @@ type Layout struct {
 	Fakes []service.Service
 	// Tables lists all of theirs, the services' first.
 	Tables []Tables
+
+	// allNames lists the services and fakes of every style.
+	allNames func() []string
 }
 
 // Build calls Services and Fakes. An empty namespace stands for the System's own.
@@ -26,6 +30,13 @@ func (s *System) Build(namespace string, env Env) Layout {
 		env.Client = func(string) httpapi.Client { return httpapi.Client{} }
 	}
 	l := Layout{Exchange: env.Exchange, Services: s.Services(env)}
+	l.allNames = sync.OnceValue(func() (names []string) {
+		for _, style := range s.AllStyles() {
+			names = append(names, s.Declared(style).Names()...)
+		}
+		slices.Sort(names)
+		return slices.Compact(names)
+	})
 	if s.Fakes != nil {
 		l.Fakes = s.Fakes(env)
 	}

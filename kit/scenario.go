@@ -74,7 +74,8 @@ type Request struct {
 	Send func(ctx context.Context, call Caller, id string) (string, error)
 	// When, if set, says at which moments verify may make it. Its World is that of System.Always.
 	When func(w World, id string) bool
-	// Sure says that a request of Meanwhile is certain to come in the end, so that a subject may wait for it.
+	// Sure says that a request of Meanwhile keeps coming until it has had its effect, as from a job or from a
+	// sender that retries. A subject may then wait for it.
 	Sure bool
 }
 

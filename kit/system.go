@@ -86,6 +86,8 @@ type Description struct {
 	Took time.Duration
 	// Awaits says, as a sentence, what it waits for that is no message, such as a callback. It is then not stuck.
 	Awaits string
+	// Closed says that no message can matter to it any more, so that dlq discard need not insist on --force.
+	Closed bool
 	// Cents is the money at stake, which the audit reports with each violation.
 	Cents int64
 	// Record is added to the JSON of its trace.

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"reflect"
 	"slices"
+	"strings"
 
 	"orderflow/shared/table"
 )
@@ -12,16 +13,18 @@ import (
 // World is the tables of all services and fakes, as an invariant reads them. It is the same whether they are in memory,
 // as under verify, or in PostgreSQL, as under audit.
 type World struct {
-	// Declared and Source are set by the tools.
-	Declared []Tables
-	Source   Source
+	layout *Layout
+	source Source
 }
+
+// World returns the one whose rows are in a Source.
+func (l *Layout) World(source Source) World { return World{l, source} }
 
 // Tables returns a service's tables. S is the struct that its rules take.
 //
 //	debit, exists := w.Tables[payer.Books]("payer").Debits.Get(id)
 func (w World) Tables[S any](service string) *S {
-	return w.Source.State(w.find(TablesOf[S](service))).Value.(*S)
+	return w.source.State(w.find(TablesOf[S](service))).Value.(*S)
 }
 
 // Each yields the id and the rows of each subject that has a row in a service's tables. It is for System.Overall, and
@@ -29,22 +32,33 @@ func (w World) Tables[S any](service string) *S {
 func (w World) Each[S any](service string) iter.Seq2[string, *S] {
 	at := w.find(TablesOf[S](service))
 	return func(yield func(string, *S) bool) {
-		w.Source.Each(at, func(id string, state *table.State) bool { return yield(id, state.Value.(*S)) })
+		w.source.Each(at, func(id string, state *table.State) bool { return yield(id, state.Value.(*S)) })
 	}
 }
 
-// Has says whether a service's tables can be read. They cannot if the style has no such service or, in
-// System.Describe, if its database did not answer.
+// Has says whether a service's tables can be read. They cannot if it is a fake that a deployment lacks, if the style
+// has no such service or, in System.Describe, if its database did not answer. A name that the System does not have at
+// all is a mistake.
 func (w World) Has(service string) bool {
-	at := slices.IndexFunc(w.Declared, func(t Tables) bool { return t.Service == service })
-	return at >= 0 && w.Source.State(at) != nil
+	at := slices.IndexFunc(w.layout.Tables, func(t Tables) bool { return t.Service == service })
+	if at < 0 {
+		w.checkName(service)
+	}
+	return at >= 0 && w.source.State(at) != nil
+}
+
+func (w World) checkName(service string) {
+	if names := w.layout.allNames(); !slices.Contains(names, service) {
+		panic(fmt.Errorf("there is no service or fake %q; choose from %s", service, strings.Join(names, ", ")))
+	}
 }
 
 func (w World) find(wanted Tables) int {
-	at := slices.Index(w.Declared, wanted)
+	at := slices.Index(w.layout.Tables, wanted)
 	if at < 0 {
-		panic(fmt.Errorf("there are no tables %s; the system has %v. "+
-			"List tables that no rule takes in System.Tables", wanted, w.Declared))
+		w.checkName(wanted.Service)
+		panic(fmt.Errorf("%s has no tables %s here. If no rule takes them, list them in System.Tables; "+
+			"if it is a fake, ask World.Has first", wanted.Service, wanted.Declaration))
 	}
 	return at
 }
@@ -64,9 +78,7 @@ func TablesOf[S any](service string) Tables {
 	return Tables{service, declaration}
 }
 
-func (t Tables) String() string { return fmt.Sprintf("%s in %q", t.Declaration, t.Service) }
-
-// Source is where a World's rows come from. Its methods take a place in World.Declared.
+// Source is where a World's rows come from. Its methods take a place in Layout.Tables.
 type Source interface {
 	State(at int) *table.State
 	Each(at int, yield func(id string, state *table.State) bool)

@@ -45,7 +45,8 @@ func isCurrent(t *testing.T, file, name, want string) {
 }
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
-	choreography, orchestration := saga.Short.Declared(kit.Choreography).Topology, saga.Short.Declared(kit.Orchestration).Topology
+	choreography := saga.Short.Declared(kit.Choreography).Topology
+	orchestration := saga.Short.Declared(kit.Orchestration).Topology
 	var diagram, catalogue, commands bytes.Buffer
 	flow.WriteMermaid(&diagram, choreography)
 	flow.WriteCatalogue(&catalogue, choreography)

@@ -33,7 +33,8 @@ func TestToolsServeASystemThatTheyDoNotKnow(t *testing.T) {
 	quiet := service.Service{Name: "inspector", Triggers: []service.Trigger{inspect}}
 	quiet.Routes = func(server *httpapi.Server, store service.Store) {
 		server.POST("/inspections", func(c echo.Context) error {
-			return inspect.Transact(c.Request().Context(), store, "door", func(_ context.Context, tx *service.Tx) error {
+			ctx := c.Request().Context()
+			return inspect.Transact(ctx, store, "door", func(_ context.Context, tx *service.Tx) error {
 				tx.Record(service.Did("found nothing wrong"))
 				return nil
 			})

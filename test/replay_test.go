@@ -112,7 +112,8 @@ func newTheatre(t *testing.T, system *kit.System, style kit.Style) *theatre {
 		testbed.Background(t, func(ctx context.Context) error { return runner.Run(ctx, svc, config) })
 		th.stores[svc.Name] = <-store
 	}
-	reach, err := client.Connect(manifest.Manifest{Styles: map[kit.Style]map[string]manifest.Part{style: parts}}, system)
+	m := manifest.Manifest{Styles: map[kit.Style]map[string]manifest.Part{style: parts}}
+	reach, err := client.Connect(m, system)
 	require.NoError(t, err)
 	t.Cleanup(reach.Close)
 	th.Shop = ours.Own(reach.Systems[0])
@@ -183,7 +184,7 @@ func TestExplorersPathsEndTheSameOnRealRunnersAndStores(t *testing.T) {
 						modelled = append(modelled, essence(of.Facts(p.World(id), id)))
 					}
 					require.Equal(t, modelled, stored, "seed %d: %s", seed, p.Link(p.Path()))
-					broken, _, err := th.CheckOverall(t.Context(), system.Overall)
+					broken, _, err := th.CheckOverall(t.Context(), system.Overall, nil)
 					require.NoError(t, err)
 					require.Empty(t, broken)
 				}

@@ -140,7 +140,8 @@ var scenarios = []struct {
 		require.EqualValues(s.t, "compensating", ours.OrderIn(stuck).Steps.Payment)
 		letter := reported[[]deadletters.Letter](s.t, s.on("dlq", "list")...)[0]
 		require.Equal(s.t, 8, letter.Attempts)
-		require.Contains(s.t, succeeds(s.t, s.on("trace", string(id))...), "orderflow dlq replay "+letter.ID)
+		require.Contains(s.t, succeeds(s.t, s.on("trace", string(id))...),
+			"orderflow --dir '"+s.Local.Dir+"' dlq replay "+letter.ID)
 		require.Contains(s.t, succeeds(s.t, s.on("status")...), "billing has 1 dead letter. An operator must act")
 		require.Contains(s.t, succeeds(s.t, s.on("dlq", "show", letter.ID)...), `"subject":"`+string(id))
 		fails(s.t, 1, "--force", s.on("dlq", "discard", letter.ID)...)

@@ -126,5 +126,5 @@ func TestATeamsOwnSagaGetsTheTools(t *testing.T) {
 	damaged, _, err := m.try("./transfer", "audit")
 	require.Error(t, err)
 	require.Contains(t, damaged, id+` its status is "returned", but 7 cents are debited`)
-	require.Contains(t, damaged, "ada had")
+	require.Contains(t, damaged, "after debits of")
 }

@@ -14,7 +14,7 @@ import (
 
 type dlqCommand struct {
 	List    dlqListCommand    `cmd:"" help:"List the dead letters of all services."`
-	Show    dlqShowCommand    `cmd:"" help:"Show one, with its bytes. A payment token is hidden."`
+	Show    dlqShowCommand    `cmd:"" help:"Show one, with its bytes. Tokens and passwords are hidden."`
 	Replay  dlqReplayCommand  `cmd:"" help:"Try one again, or all. Safe at any time."`
 	Discard dlqDiscardCommand `cmd:"" help:"Delete one for good."`
 }

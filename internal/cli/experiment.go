@@ -33,7 +33,7 @@ func CheckRuns(n int) error {
 
 type faultCommand struct {
 	Action manifest.Action `arg:"" enum:"stop,start,kill" help:"One of ${enum}. After kill (SIGKILL) it is restarted."`
-	Part   string          `arg:"" name:"target" help:"A service, a fake, or broker, postgres, temporal or console."`
+	Part   string          `arg:"" name:"target" help:"A service, a fake, the console, or a server that status lists, such as broker or postgres."`
 	Target
 }
 
@@ -50,8 +50,8 @@ func (c *faultCommand) Run(e *command.Env) error {
 }
 
 type loadCommand struct {
-	Rate      float64 `placeholder:"R" help:"How many ${noun}s begin each second. The default is as many as the stack will take."`
-	Orders    *int    `aliases:"runs" placeholder:"N" help:"How many ${noun}s. The default is 5000, or 10 seconds' worth at --rate."`
+	Rate      float64 `placeholder:"R" help:"How many scenarios begin each second. The default is as many as the stack will take."`
+	Orders    *int    `aliases:"runs" placeholder:"N" help:"How many times to play a scenario. The default is 5000, or 10 seconds' worth at --rate."`
 	Scenario  string  `placeholder:"NAME" help:"Play only this scenario."`
 	Relay     string  `enum:",poll,cdc" default:"" placeholder:"RELAY" help:"Drive a throw-away stack with this relay (poll or cdc) instead of the running one."`
 	Transport string  `enum:",amqp,postgres" default:"" placeholder:"TRANSPORT" help:"Drive a throw-away stack with this transport (amqp or postgres) instead of the running one."`
@@ -116,8 +116,8 @@ func (c *loadCommand) drive(e *command.Env, system *client.System, plan load.Pla
 
 type chaosCommand struct {
 	Chosen
-	Orders   *int    `aliases:"runs" placeholder:"N" help:"How many ${noun}s. The default is 2000, or 200 on Temporal's slow development server."`
-	Faults   uint16  `placeholder:"N" help:"How many faults. The default is one for every 300 ${noun}s, and at least 16."`
+	Orders   *int    `aliases:"runs" placeholder:"N" help:"How many times to play a scenario. The default is 2000, or 200 in a style that needs a slow development server."`
+	Faults   uint16  `placeholder:"N" help:"How many faults. The default is one for every 300 runs, and at least 16."`
 	Seed     *uint64 `placeholder:"K" help:"Repeats a run's scenarios and faults. The default is random."`
 	Replicas int     `default:"1" help:"Processes for each service."`
 	serve.Wiring
@@ -148,7 +148,7 @@ func (c *chaosCommand) Run(e *command.Env) error {
 	return WithStack(e, options, func(local *stack.Stack, reach *client.Stack) error {
 		out := c.Narration(e)
 		fmt.Fprintf(out, "%s and %s, with --seed %d\n\n",
-			term.Count(plan.Runs, system.SubjectNoun()), term.Count(min(plan.Faults, plan.Runs), "fault"), plan.Seed)
+			term.Count(plan.Runs, "run")+" of the scenarios", term.Count(min(plan.Faults, plan.Runs), "fault"), plan.Seed)
 		result, err := chaos.Run(e, local, reach.Systems[0], plan, out)
 		if err != nil {
 			return err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -65,7 +64,8 @@ func (c *upCommand) check(system *kit.System) error {
 			return err
 		}
 	}
-	return errors.Join(checkReplicas(c.Replicas), serve.CheckDatabaseURL("--postgres-url", c.PostgresURL), c.Check(system))
+	return errors.Join(
+		checkReplicas(c.Replicas), serve.CheckDatabaseURL("--postgres-url", c.PostgresURL), c.Check(system))
 }
 
 func (c *upCommand) Run(e *command.Env, extras Extras) error {
@@ -97,7 +97,7 @@ func (c *upCommand) Run(e *command.Env, extras Extras) error {
 func (x Extras) Keep(e *command.Env, out io.Writer, local *stack.Stack) {
 	program := term.Program
 	if local.Dir != defaultDir(e.Systems) {
-		program += " --dir '" + strings.ReplaceAll(local.Dir, "'", `'\''`) + "'"
+		program = term.ProgramIn(local.Dir)
 	}
 	if x.Hints == nil {
 		x.Hints = addresses

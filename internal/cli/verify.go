@@ -97,5 +97,6 @@ func (c *exploreCommand) Run(e *command.Env) error {
 	}
 	slog.SetDefault(slog.New(slog.NewTextHandler(e.Stdout, nil))) // it says where it listens
 	fmt.Fprintln(e.Stderr, "Open the address below in a browser. Ctrl-C stops it.")
-	return console.RunExplorer(e, e.Systems, verify.Setup{System: system, Style: styles[0]}, httpapi.Config{Listen: c.Listen})
+	opensOn := verify.Setup{System: system, Style: styles[0]}
+	return console.RunExplorer(e, e.Systems, opensOn, httpapi.Config{Listen: c.Listen})
 }

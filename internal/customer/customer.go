@@ -31,6 +31,8 @@ type Customer struct {
 type Subject struct {
 	ID      string
 	Refused bool
+	// Renamed says that the service has chosen the id, in place of the one that the scenario was given.
+	Renamed bool
 }
 
 // Play sends a scenario's requests, one after another. After an error it still returns the subjects that have begun.
@@ -47,13 +49,18 @@ func (c Customer) Play(ctx context.Context, scenario *kit.Scenario) (begun []Sub
 		if hasBegun {
 			id = begun[place].ID
 		}
+		if id != request.Input.Subject() && request.Send == nil {
+			return begun, fmt.Errorf("%s needs a Send too: the service has chosen the subject's id, and this request's "+
+				"input has the scenario's", request.Trigger.Name)
+		}
 		given, err := c.send(ctx, request, id, fmt.Sprint(run.Subjects[0], "-", i))
 		refused := isRefusal(err) && (!begins || scenario.MayEnd(kit.Refused))
 		if err != nil && !refused {
 			return begun, fmt.Errorf("%s: %w", request.Trigger.Name, err)
 		}
 		if begins {
-			places[id], begun = len(begun), append(begun, Subject{cmp.Or(given, id), refused})
+			places[id] = len(begun)
+			begun = append(begun, Subject{cmp.Or(given, id), refused, given != "" && given != id})
 		}
 	}
 	return begun, nil
@@ -74,9 +81,19 @@ func (c Customer) send(ctx context.Context, request *kit.Request, id, idempotenc
 		return request.Send(ctx, c.Call, id)
 	}
 	method, path, _ := request.Trigger.Route(url.PathEscape(id)) // System.Check has made sure that it is one
-	_, err := c.Call(ctx, c.Layout.Owner(request.Trigger),
+	owner := c.Layout.Owner(request.Trigger)
+	_, err := c.Call(ctx, owner,
 		httpapi.Request{Method: method, Path: path, Body: request.Input, IdempotencyKey: idempotencyKey})
+	if problem, answered := errors.AsType[*httpapi.Problem](err); answered && isFromRouter(problem) {
+		err = httpapi.Refuse(http.StatusNotImplemented,
+			"%s has no such route: call the request's Serve in its Routes, or give the request a Send", owner)
+	}
 	return id, err
+}
+
+func isFromRouter(problem *httpapi.Problem) bool {
+	return (problem.Status == http.StatusNotFound || problem.Status == http.StatusMethodNotAllowed) &&
+		strings.HasSuffix(problem.Detail, ": "+http.StatusText(problem.Status))
 }
 
 // isRefusal tells a rule's no, as to a cancel that comes too late, from a request that has not reached its rule.
@@ -90,7 +107,7 @@ func isRefusal(err error) bool {
 		http.StatusUnprocessableEntity:
 		return true
 	case http.StatusNotFound:
-		return !strings.HasSuffix(problem.Detail, ": "+http.StatusText(http.StatusNotFound)) // that is the router's
+		return !isFromRouter(problem)
 	}
 	return false
 }

@@ -3,7 +3,6 @@
 package memory
 
 import (
-	"cmp"
 	"context"
 	"encoding/json/v2"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"orderflow/kit"
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
-	"orderflow/shared/httpapi"
 	"orderflow/shared/service"
 	"orderflow/shared/table"
 	"orderflow/shared/work"
@@ -30,15 +28,14 @@ type System struct {
 	// Around, if set, is that of a safeguard which has been taken away.
 	Around func(tables any, input service.Input, apply func())
 
-	mu sync.Mutex
-	// reached lists the fakes that have been called, and mistake is the first fault in one of their rules.
-	reached []string
-	mistake error
+	mu     sync.Mutex
+	calls  Calls
+	routes map[string]http.Handler
 }
 
 // New returns a system whose tables are empty.
 func New(spec *kit.System, style kit.Style) *System {
-	s := &System{}
+	s := &System{routes: map[string]http.Handler{}}
 	s.Layout = spec.Build("", kit.Env{Style: style, InMemory: true, Client: s.fakeClient})
 	for _, tables := range s.Tables {
 		state := tables.Declaration.New()
@@ -75,7 +72,7 @@ func (s *System) Seed(givens ...func(kit.World)) error {
 
 // World has every row.
 func (s *System) World() kit.World {
-	return kit.World{Declared: s.Tables, Source: kit.States(s.States)}
+	return s.Layout.World(kit.States(s.States))
 }
 
 // Place returns where in States the tables of one of a service's rules are.
@@ -140,43 +137,4 @@ func Encode(id, source string, event events.Event) ([]byte, error) {
 	envelope := events.Wrap(id, source, event)
 	envelope.Time = kit.ModelTime
 	return json.Marshal(envelope, events.Format)
-}
-
-// Reached names the fakes that have been called since it was last asked. Its error is a fault in a fake's own rule.
-func (s *System) Reached() (fakes []string, mistake error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	fakes, mistake, s.reached, s.mistake = s.reached, s.mistake, nil, nil
-	return fakes, mistake
-}
-
-func (s *System) note(fake string, mistake error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.mistake = cmp.Or(s.mistake, mistake); !slices.Contains(s.reached, fake) {
-		s.reached = append(s.reached, fake)
-	}
-}
-
-func (s *System) fakeClient(name string) httpapi.Client {
-	routes := sync.OnceValue(func() http.Handler { // the fakes are built after the services that call them
-		at := slices.IndexFunc(s.Fakes, func(fake service.Service) bool { return fake.Name == name })
-		if at < 0 {
-			return nil
-		}
-		return Routes(s.Fakes[at], s.Store(name, func(_ context.Context, w *work.Work) error {
-			err := s.Apply(name, w)
-			s.note(name, err)
-			return err
-		}))
-	})
-	return Client(func(out http.ResponseWriter, request *http.Request) {
-		if routes() == nil {
-			s.note(name, fmt.Errorf("Env.Client was asked for %q, which is not among the System's Fakes", name))
-			http.NotFound(out, request)
-			return
-		}
-		s.note(name, nil)
-		routes().ServeHTTP(out, request)
-	})
 }

@@ -25,14 +25,19 @@ func Routes(svc service.Service, store service.Store) http.Handler {
 	return server
 }
 
+const baseURL = "http://localhost"
+
 // Client returns one whose requests go straight to a handler.
 func Client(serve http.HandlerFunc) httpapi.Client {
-	return httpapi.Client{URL: "http://localhost", Via: direct(serve)}
+	return httpapi.Client{URL: baseURL, Via: direct(serve)}
 }
 
 type direct http.HandlerFunc
 
 func (serve direct) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := request.Context().Err(); err != nil {
+		return nil, err
+	}
 	request = request.Clone(request.Context())
 	if request.Body == nil {
 		request.Body = http.NoBody

@@ -75,7 +75,8 @@ func (c *Command) checkNeeds(layout kit.Layout) error {
 	declared, _ := layout.Service(c.Service)
 	for _, name := range declared.Calls {
 		need(layout.IsFake(name) && c.Role != runner.RoleForwarder && !httpURL.MatchString(c.outside.client(name).URL),
-			fmt.Sprintf("--%s (%s), such as http://127.0.0.1:8085", outsideFlag(name, "url"), OutsideVariable(name, "url")))
+			fmt.Sprintf("--%s (%s), such as http://127.0.0.1:8085",
+				outsideFlag(name, "url"), OutsideVariable(name, "url")))
 	}
 	return errors.Join(append(missing, CheckDatabaseURL("--database-url", c.DatabaseURL))...)
 }

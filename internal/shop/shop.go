@@ -94,7 +94,7 @@ func (s Shop) Place(ctx context.Context, request orders.Request, key string) (or
 
 // Cancel asks for an order to be cancelled.
 func (s Shop) Cancel(ctx context.Context, id events.OrderID) (orders.Order, error) {
-	return client.Call[orders.Order](ctx, s.System, saga.Front, post("/orders/"+string(id)+"/cancel"))
+	return client.Call[orders.Order](ctx, s.System, saga.Front, saga.PostCancel(string(id)))
 }
 
 func post(path string) httpapi.Request { return httpapi.Request{Method: http.MethodPost, Path: path} }

@@ -124,13 +124,22 @@ func (s *System) Client(name string) httpapi.Client {
 	return memory.Client(memory.Routes(s.memory.Processes()[at], s.services[name].store()).ServeHTTP)
 }
 
-// Play sends the requests of a scenario's r.Do through the services' routes, and returns its first subject's id.
+// Play sends the requests of a scenario's r.Do through the services' routes, and returns its first subject's id. First
+// it calls the scenario's Given or, on PostgreSQL, its Prepare.
 func (s *System) Play(name string) string {
 	s.t.Helper()
 	scenario, err := s.spec.Scenario(kit.Console|kit.Verify|kit.Load|kit.Chaos, name)
 	s.must(err)
 	call := func(ctx context.Context, to string, request httpapi.Request) (jsontext.Value, error) {
 		return httpapi.Call[jsontext.Value](ctx, s.Client(to), request)
+	}
+	switch _, onDatabases := s.services[s.memory.Services[0].Name].(*onPostgres); {
+	case !onDatabases:
+		s.must(s.memory.Seed(scenario.Given))
+	case scenario.Prepare != nil:
+		s.must(scenario.Prepare(s.t.Context(), call, 1))
+	case scenario.Given != nil:
+		s.t.Fatalf("the Given of the scenario %s works only in memory: add a Prepare, or use kittest.Start", name)
 	}
 	begun, err := customer.Customer{Layout: s.memory.Layout, Call: call, Key: s.newID()}.Play(s.t.Context(), scenario)
 	s.must(err)
@@ -140,7 +149,7 @@ func (s *System) Play(name string) string {
 // Tables returns the rows of a service or a fake, as they are now. To change them has no effect.
 func (s *System) Tables[S any](service string) *S {
 	s.t.Helper()
-	return kit.World{Declared: s.memory.Tables, Source: s.rows()}.Tables[S](service)
+	return s.memory.Layout.World(s.rows()).Tables[S](service)
 }
 
 // Outcome is what System.Finished says of a subject now.
@@ -162,7 +171,7 @@ func (s *System) rows() (all kit.States) {
 }
 
 func (s *System) about(rows kit.States, id string) kit.World {
-	return kit.World{Declared: s.memory.Tables, Source: rows.Only(id)}
+	return s.memory.Layout.World(rows.Only(id))
 }
 
 // checkInvariants holds the rows to System.Always and System.Overall.
@@ -175,7 +184,7 @@ func (s *System) checkInvariants() {
 		}
 	}
 	if s.spec.Overall != nil {
-		overall := kit.World{Declared: s.memory.Tables, Source: rows.Spanning()}
+		overall := s.memory.Layout.World(rows.Spanning())
 		for _, violation := range kit.Violations(func() error { return s.spec.Overall(overall) }) {
 			s.t.Fatalf("an invariant is broken: %v", violation)
 		}

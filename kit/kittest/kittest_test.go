@@ -69,11 +69,16 @@ func wallets() *kit.System {
 			return []service.Service{
 				{
 					Name: "front", Triggers: []service.Trigger{open.Trigger, topUp.Trigger},
-					Routes: func(s *httpapi.Server, store service.Store) { open.Serve(s, store); topUp.Serve(s, store) },
+					Routes: func(s *httpapi.Server, store service.Store) {
+						open.Serve(s, store)
+						topUp.Serve(s, store)
+					},
 				},
 				{
-					Name:     "back",
-					Handlers: []service.Handler{service.Rule("open", (*wallet).open), service.Rule("top", (*wallet).topUp)},
+					Name: "back",
+					Handlers: []service.Handler{
+						service.Rule("open", (*wallet).open), service.Rule("top", (*wallet).topUp),
+					},
 				},
 			}
 		},
@@ -141,15 +146,16 @@ func TestWhatGoesWrongFailsTheTest(t *testing.T) {
 
 func TestAServedRequestIsAboutTheSubjectInItsPath(t *testing.T) {
 	s := kittest.Start(t, wallets())
-	put := func(path string, body about) error {
+	put := func(path string, body any) error {
 		request := httpapi.Request{Method: http.MethodPut, Path: path, Body: body}
 		_, err := httpapi.Call[string](context.Background(), s.Client("front"), request)
 		return err
 	}
 	require.NoError(t, put("/wallets/a%2Fb%20c", mine))
 	require.ErrorContains(t, put("/wallets/yours", mine), `the path is about "yours"`)
-	require.True(t, httpapi.HasStatus(put("/wallets/x", about{}), http.StatusUnprocessableEntity))
-	require.Len(t, s.Emitted[opened](), 1)
+	require.NoError(t, put("/wallets/x", about{}))
+	require.NoError(t, put("/wallets/y", nil))
+	require.Equal(t, []opened{{mine}, {about{"x"}}, {about{"y"}}}, s.Emitted[opened]())
 }
 
 func TestMistakesInASystemAreNamed(t *testing.T) {

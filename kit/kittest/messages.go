@@ -74,7 +74,7 @@ func (s *System) deliver(at int) {
 	d := &s.queue[at]
 	for range maxTries {
 		d.failure = s.services[d.service].handle(s.t.Context(), d.body)
-		if _, mistake := s.memory.Reached(); mistake != nil {
+		if mistake := s.memory.Calls().Mistake; mistake != nil {
 			s.t.Fatalf("a fake fails: %v", mistake)
 		}
 		if d.failure == nil {

@@ -42,7 +42,9 @@ func StartOnPostgres(t testing.TB, system *kit.System) *System {
 	return s
 }
 
-var installPostgres = sync.OnceValue(func() error { return programs.PostgreSQL.Install(context.Background(), os.Stderr) })
+var installPostgres = sync.OnceValue(func() error {
+	return programs.PostgreSQL.Install(context.Background(), os.Stderr)
+})
 
 func (s *System) startPostgres() (url string) {
 	s.t.Helper()
@@ -84,7 +86,8 @@ func (p *onPostgres) handle(ctx context.Context, body []byte) error {
 func (p *onPostgres) outbox(ctx context.Context) ([][]byte, error) {
 	return postgres.All(ctx, p.db, postgres.Column[[]byte], `
 		WITH sent AS (
-			UPDATE outbox SET published_at = now() WHERE published_at IS NULL RETURNING seq, `+outbox.BodyColumn+` AS body)
+			UPDATE outbox SET published_at = now() WHERE published_at IS NULL
+			RETURNING seq, `+outbox.BodyColumn+` AS body)
 		SELECT body FROM sent ORDER BY seq`)
 }
 

@@ -2,10 +2,12 @@ package service
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -30,17 +32,15 @@ func (t Trigger) Route(subject string) (method, path string, isRoute bool) {
 
 // Serve adds the request to a server, at the route that its name gives. The route reads the body as the input, calls
 // its Validate method if it has one, commits the rule, and answers with the rule's answer as JSON. A part of the path
-// in braces must be the input's subject. For anything else, write the route yourself and call Do.
+// in braces is the subject: it fills the input's JSON field of that name, so the body may leave that out, or be empty.
+// For anything else, write the route yourself and call Do.
 func (r Request[I, A]) Serve(server *httpapi.Server, store Store, guards ...echo.MiddlewareFunc) {
 	method, path, isRoute := r.Route(":subject")
 	if !isRoute {
 		panic(fmt.Sprintf(`Serve needs a request that is named like "POST /transfers", not %q`, r.Name))
 	}
 	server.Add(method, path, func(c echo.Context) error {
-		input, err := httpapi.Body[I](c)
-		if err == nil {
-			err = checkInput(&input, httpapi.Param(c, "subject"))
-		}
+		input, err := readInput[I](c, strings.Trim(placeholder.FindString(r.Name), "{}"))
 		if err != nil {
 			return err
 		}
@@ -50,6 +50,22 @@ func (r Request[I, A]) Serve(server *httpapi.Server, store Store, guards ...echo
 		}
 		return c.JSON(http.StatusOK, answer)
 	}, guards...)
+}
+
+// readInput takes the name that the path gives the subject, or "" if the path has none.
+func readInput[I Input](c echo.Context, field string) (input I, err error) {
+	if field == "" || c.Request().ContentLength != 0 {
+		if input, err = httpapi.Body[I](c); err != nil {
+			return input, err
+		}
+	}
+	inPath := httpapi.Param(c, "subject")
+	if field != "" && input.Subject() == "" {
+		text, _ := json.Marshal(map[string]string{field: inPath}, events.Format)
+		_ = json.Unmarshal(text, &input, events.Format) // if there is no such field, the check says what is missing
+	}
+	err = checkInput(&input, inPath)
+	return input, err
 }
 
 func checkInput[I Input](input *I, inPath string) (err error) {

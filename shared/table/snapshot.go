@@ -57,7 +57,7 @@ type Snapshot struct {
 	tx          *sql.Tx
 	types       []sqlTypes
 	// cursors counts those that have been opened, to give each a name.
-	cursors int
+	cursors *int
 }
 
 // Snapshot begins one. It fails if a table or a column is missing.
@@ -66,16 +66,24 @@ func (d *Declaration) Snapshot(ctx context.Context, db *sql.DB) (*Snapshot, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{declaration: d, tx: tx}
+	s, err := (&Snapshot{tx: tx, cursors: new(0)}).Also(ctx, d)
+	if err != nil {
+		_ = tx.Rollback()
+	}
+	return s, err
+}
+
+// Also returns further tables of the same database, as of the same moment. To close either closes both.
+func (s *Snapshot) Also(ctx context.Context, d *Declaration) (*Snapshot, error) {
+	more := &Snapshot{declaration: d, tx: s.tx, cursors: s.cursors}
 	for _, t := range d.Tables { // the first query fixes the moment
-		types, err := t.readTypes(ctx, tx)
+		types, err := t.readTypes(ctx, s.tx)
 		if err != nil {
-			s.Close()
 			return nil, err
 		}
-		s.types = append(s.types, types)
+		more.types = append(more.types, types)
 	}
-	return s, nil
+	return more, nil
 }
 
 // Close ends the snapshot.
@@ -184,8 +192,8 @@ func (c *cursor) open(ctx context.Context, subjects []string) error {
 	if c.types[c.at][column.name].base != "uuid" { // a UUID sorts as its text does, and can use its index
 		s.text += `::text COLLATE "C"`
 	}
-	c.cursors++
-	c.name = fmt.Sprint("scan_", c.cursors)
+	*c.cursors++
+	c.name = fmt.Sprint("scan_", *c.cursors)
 	if _, err := c.tx.ExecContext(ctx, "DECLARE "+c.name+" CURSOR FOR "+s.text, s.args...); err != nil {
 		return err
 	}

@@ -32,19 +32,19 @@ var System = kit.System{
 		w.Tables[payee.Books]("payee").Accounts.Put("mallory", 0)
 	},
 	Scenarios: []kit.Scenario{
-		{Name: "transfer", Title: "Ada pays Bob", Run: send("bob", 500), Ends: []string{"booked", "cancelled"}},
-		{Name: "too-much", Title: "Ada has too little", Run: send("bob", opening+1), Ends: []string{"declined", "cancelled"}},
-		{Name: "no-account", Title: "The payee is unknown", Run: send("eve", 500), Ends: []string{"returned", "cancelled"}},
-		{Name: "blocked", Title: "Screening says no", Run: send("mallory", 500), Ends: []string{"returned", "cancelled"}},
+		payment("transfer", "Ada pays Bob", "bob", 500, "booked"),
+		payment("too-much", "Ada has too little", "bob", opening+1, "declined"),
+		payment("no-account", "The payee is unknown", "eve", 500, "returned"),
+		payment("blocked", "Screening says no", "mallory", 500, "returned"),
 	},
 	Always: eachRecordAgrees, Overall: noMoneyIsMadeOrLost, Finished: finalStatus,
 }
 
-func send(to string, cents int64) func(*kit.Run, string) {
-	return func(r *kit.Run, id string) {
+func payment(name, title, to string, cents int64, ends string) kit.Scenario {
+	return kit.Scenario{Name: name, Title: title, Ends: []string{ends, "cancelled"}, Run: func(r *kit.Run, id string) {
 		r.Do(transfers.Send, contract.Transfer{ID: id, From: "ada", To: to, Cents: cents})
 		r.Maybe(transfers.Cancel, contract.About{ID: id}) // at any later moment, or never
-	}
+	}}
 }
 
 func finalStatus(w kit.World, id string) string {
@@ -71,14 +71,19 @@ func eachRecordAgrees(w kit.World, id string) error {
 }
 
 func noMoneyIsMadeOrLost(w kit.World) error {
-	left, _ := w.Tables[payer.Books]("payer").Accounts.Get("ada")
-	var debited int64
+	ada, _ := w.Tables[payer.Books]("payer").Accounts.Get("ada")
+	bob, _ := w.Tables[payee.Books]("payee").Accounts.Get("bob")
+	var debited, credited int64
 	for id, books := range w.Each[payer.Books]("payer") {
 		debit, _ := books.Debits.Get(id)
 		debited += debit.Cents
 	}
-	if left < 0 || int64(left)+debited != opening {
-		return fmt.Errorf("ada had %d cents and was debited %d, but has %d", opening, debited, left)
+	for id, books := range w.Each[payee.Books]("payee") {
+		cents, _ := books.Credits.Get(id)
+		credited += cents
+	}
+	if int64(ada) != opening-debited || int64(bob) != credited {
+		return fmt.Errorf("ada has %d after debits of %d, and bob %d after credits of %d", ada, debited, bob, credited)
 	}
 	return nil
 }

@@ -23,7 +23,8 @@ func Service() service.Service {
 }
 
 func notify(ctx context.Context, tx *service.Tx, e contract.Credited) error {
-	_, err := tx.ExecContext(ctx, `INSERT INTO notices VALUES ($1, $2)`, e.To, e.From+" sent you "+events.Money(e.Cents))
+	message := e.From + " sent you " + events.Money(e.Cents)
+	_, err := tx.ExecContext(ctx, `INSERT INTO notices VALUES ($1, $2)`, e.To, message)
 	tx.Record(service.Did("left a notice for %s", e.To))
 	return err
 }

@@ -27,7 +27,8 @@ func Service(agency httpapi.Client) service.Service {
 		})
 	}
 	return service.Service{
-		Name: "payee", Purpose: "screens, then credits or bounces", Calls: []string{"screening"}, Migrations: migrations,
+		Name: "payee", Purpose: "screens, then credits or bounces", Migrations: migrations,
+		Calls: []string{"screening"},
 		Handlers: []service.Handler{
 			service.Call(screen).Rule("credit", (*Books).credit, contract.Credited{}, contract.Bounced{}).
 				Locks[Balance](func(_ *Books, e contract.Debited) []string { return []string{e.To} }),

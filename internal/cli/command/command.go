@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -58,7 +59,8 @@ func (p Program) Main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	term.Program = cmp.Or(p.Name, startedAs())
-	code := report(ctx, p.run(&Env{Context: ctx, Systems: p.Systems, Stdout: os.Stdout, Stderr: os.Stderr}, os.Args[1:]))
+	env := &Env{Context: ctx, Systems: p.Systems, Stdout: os.Stdout, Stderr: os.Stderr}
+	code := report(ctx, p.run(env, os.Args[1:]))
 	stop()
 	os.Exit(code)
 }
@@ -101,6 +103,9 @@ func (p Program) run(e *Env, args []string) error {
 	}
 	if located, ok := commands.(interface{ StackDir() string }); ok {
 		e.Dir = located.StackDir()
+	}
+	if slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "dir" }) {
+		term.Dir = e.Dir
 	}
 	return parsed.Run(e)
 }

@@ -35,6 +35,8 @@ type customers struct {
 	mu       sync.Mutex
 	accepted map[string]*kit.Scenario
 	recent   []string
+	// renamed says that a service chooses the ids, so that a repeated request could make a second subject.
+	renamed bool
 }
 
 // play returns the ids of those that it has begun.
@@ -45,7 +47,7 @@ func (c *customers) play(ctx context.Context, t turn) (ids []string, _ error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, subject := range begun {
-		if !subject.Refused {
+		if c.renamed = c.renamed || subject.Renamed; !subject.Refused {
 			c.accepted[subject.ID], ids = t.scenario, append(ids, subject.ID)
 		}
 	}
@@ -63,10 +65,10 @@ func (c *customers) latest() []string {
 // expect holds a subject to its scenario.
 func (c *customers) expect(w kit.World, id, outcome string) []kit.Violation {
 	switch scenario := c.accepted[id]; {
-	case scenario == nil:
+	case scenario == nil && c.renamed:
 		return []kit.Violation{kit.Unfulfilled(kit.Unexpected,
-			"no customer was given this %s: one was stored twice, or after a refusal", c.system.Noun())}
-	case outcome != "":
+			"no customer was given this %s: one was stored twice", c.system.Noun())}
+	case scenario != nil && outcome != "":
 		return scenario.Judge(w, id, outcome)
 	}
 	return nil

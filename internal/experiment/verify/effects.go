@@ -7,10 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/ThreeDotsLabs/watermill/message/router/middleware"
 
+	"orderflow/internal/memory"
 	"orderflow/shared/events"
 	"orderflow/shared/failure"
 	"orderflow/shared/service"
@@ -88,9 +91,14 @@ type answered struct {
 	// answer is the action that commits what it returned, unless it ran into trouble.
 	answer  actionID
 	trouble *trouble
+	// request is the arrival of the first request that it sends, if it sends one.
+	request actionID
+	sends   bool
 }
 
-// call runs the handler's own call, through the fakes' own routes.
+const callTimeout = 10 * time.Second
+
+// call runs the handler's own call, through the fakes' own routes. For an arrival it sends only that request.
 func (m *Machine) call(w *world, id actionID) *answered {
 	a := m.actions[id]
 	m.key = pack(pack(m.key[:0], []uint32{uint32(id), uint32(w.tables[a.place])}), w.tables[m.firstFake:])
@@ -100,21 +108,51 @@ func (m *Machine) call(w *world, id actionID) *answered {
 	c := &answered{}
 	m.calls[string(m.key)], m.size = c, m.size+200
 	m.load(w)
-	prepared, err := m.memory.Prepare(context.Background(), a.service, a.handler, a.body)
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	var prepared *work.Work
+	var err error
+	if a.late != nil {
+		m.memory.Resend(ctx, a.late)
+	} else {
+		prepared, err = m.memory.Prepare(ctx, a.service, a.handler, a.body)
+	}
 	for _, state := range m.memory.States[m.firstFake:] {
 		c.tables = append(c.tables, m.intern(state))
 	}
-	var mistake error
-	switch c.fakes, mistake = m.memory.Reached(); {
+	calls := m.memory.Calls()
+	if c.fakes, c.sends = calls.Fakes, calls.First != nil; c.sends && a.late == nil {
+		c.request = m.arrivalOf(a, calls.First)
+	}
+	switch mistake := calls.Mistake; {
 	case mistake != nil:
 		c.trouble = troubleOf(mistake, false)
+	case ctx.Err() != nil:
+		c.trouble = troubleOf(fmt.Errorf("the call of %s did not return within %s. In memory nothing else happens "+
+			"during a call, so it must not wait for anything", a.handler.Name, callTimeout), false)
 	case err != nil:
 		c.trouble = troubleOf(err, true)
-	default:
+	case a.late == nil:
 		c.answer = m.answerOf(a, prepared, c.fakes)
 	}
 	return c
 }
+
+func (m *Machine) arrivalOf(delivery *action, request *memory.Request) actionID {
+	for _, id := range delivery.arrivals {
+		if reflect.DeepEqual(m.actions[id].late, request) {
+			return id
+		}
+	}
+	arrival := *delivery
+	arrival.late = request
+	arrival.name = fmt.Sprintf("%s:%.2x", delivery.name, sha256.Sum256(fmt.Append(nil, *request)))
+	delivery.arrivals = append(delivery.arrivals, m.add(&arrival))
+	return delivery.arrivals[len(delivery.arrivals)-1]
+}
+
+// address is how a pointer is printed, which differs from run to run.
+var address = regexp.MustCompile(`\(0x[0-9a-f]+\)`)
 
 // answerOf tells answers apart by all their fields, unexported ones too.
 func (m *Machine) answerOf(delivery *action, prepared *work.Work, fakes []string) actionID {
@@ -125,8 +163,9 @@ func (m *Machine) answerOf(delivery *action, prepared *work.Work, fakes []string
 		}
 	}
 	answer := *delivery
-	answer.prepared, answer.fakes, answer.answers = prepared, fakes, nil
-	digest := sha256.Sum256(fmt.Append(nil, fakes, answer.said()))
+	answer.prepared, answer.fakes = prepared, fakes
+	fields := address.ReplaceAllString(fmt.Sprintf("%#v", prepared.Answer), "") // JSON lacks the unexported ones
+	digest := sha256.Sum256(fmt.Append(nil, fakes, answer.said(), fields))
 	answer.name = fmt.Sprintf("%s:%.2x", delivery.name, digest)
 	delivery.answers = append(delivery.answers, m.add(&answer))
 	return delivery.answers[len(delivery.answers)-1]

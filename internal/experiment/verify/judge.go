@@ -17,12 +17,12 @@ func (m *Machine) rows(w *world) kit.States {
 
 // about returns the World of System.Always.
 func (m *Machine) about(w *world, subject string) kit.World {
-	return kit.World{Declared: m.Tables, Source: m.rows(w).Only(subject)}
+	return m.Layout.World(m.rows(w).Only(subject))
 }
 
 // overall returns the World of System.Overall.
 func (m *Machine) overall(w *world) kit.World {
-	return kit.World{Declared: m.Tables, Source: m.rows(w).Spanning()}
+	return m.Layout.World(m.rows(w).Spanning())
 }
 
 // verdict is what the System says of a world's tables.
@@ -48,7 +48,8 @@ func (m *Machine) verdict(w *world) *verdict {
 		if slices.Contains(stored, subject) { // an audit sees no other
 			judged = m.System.Judge(m.about(w, subject), subject)
 		}
-		if v.violations = append(v.violations, judged.Violations...); judged.Exists || slices.Contains(m.Subjects, subject) {
+		v.violations = append(v.violations, judged.Violations...)
+		if judged.Exists || slices.Contains(m.Subjects, subject) {
 			v.outcomes = append(v.outcomes, outcome{subject, judged.Outcome})
 		}
 	}
@@ -93,29 +94,24 @@ const (
 	underWay rest = iota
 	// ended: every request is made, every message is committed, and every subject has finished.
 	ended
-	// leftToPlain: all that can run has run, and a message waits for a plain handler. What follows is not known.
+	// leftToPlain: all that can run has run, and some work is left that cannot. What follows is not known.
 	leftToPlain
 )
 
 func (m *Machine) rest(w *world) rest {
-	atRest := ended
-	for _, f := range w.facts {
-		if f.mark() == owed {
-			if m.actions[f.action()].handler.Rule != nil {
-				return underWay
-			}
-			atRest = leftToPlain
-		}
+	marked := func(wanted mark) bool {
+		return slices.ContainsFunc(w.facts, func(f fact) bool { return f.mark() == wanted })
 	}
-	for _, id := range m.requests {
-		if m.actions[id].request.Kind == kit.Do && !w.has(made.of(id)) {
-			return underWay
-		}
-	}
-	if atRest == ended && m.unfinished(w) != "" {
+	toBeMade := func(id actionID) bool { return m.actions[id].request.Kind == kit.Do && !w.has(made.of(id)) }
+	switch {
+	case marked(skipped) && m.goesOn(w):
+		return underWay
+	case marked(skipped):
+		return leftToPlain
+	case marked(owed), slices.ContainsFunc(m.requests, toBeMade), m.unfinished(w) != "":
 		return underWay
 	}
-	return atRest
+	return ended
 }
 
 // unfinished returns the first subject that has not ended, or "".
@@ -128,34 +124,53 @@ func (m *Machine) unfinished(w *world) string {
 	return ""
 }
 
-// violations lists what is broken in a world. One that has ended must also be what its scenario expects.
-func (m *Machine) violations(w *world) []kit.Violation {
-	v := m.verdict(w)
-	if v.violations != nil || m.rest(w) != ended {
+// violations lists what is broken in a world. One that has come to rest must also be what its scenario expects.
+func (m *Machine) violations(w *world) (found []kit.Violation) {
+	v, rest := m.verdict(w), m.rest(w)
+	if v.violations != nil || rest == underWay {
 		return v.violations
 	}
-	var found []kit.Violation
 	for _, o := range v.outcomes {
-		if slices.Contains(m.Subjects, o.subject) {
-			found = append(found, m.Scenario.Judge(m.about(w, o.subject), o.subject, m.ending(w, o))...)
+		switch ending := m.ending(w, o); {
+		case !slices.Contains(m.Subjects, o.subject), ending == "":
+		case rest == ended, !m.Scenario.MayEnd(ending): // Expect may need the work that could not run
+			found = append(found, m.Scenario.Judge(m.about(w, o.subject), o.subject, ending)...)
 		}
+	}
+	if rest != ended {
+		return found
 	}
 	if check := m.Scenario.Afterwards; check != nil {
 		found = append(found, kit.Violations(func() error { return check(m.overall(w)) })...)
 	}
+	if a, t := m.failsForGood(w, func(mv move) bool { return mv.verb == Deliver }); t != nil {
+		found = append(found, kit.Unfulfilled(kit.Stuck,
+			"if %s arrives at %s late or again, after the end, it fails for good with: %v", a.event.Type(), a.service, t))
+	}
 	return found
+}
+
+// failsForGood finds one among some moves that fails and changes nothing, so that each retry would fail too.
+func (m *Machine) failsForGood(w *world, among func(move) bool) (*action, *trouble) {
+	for _, mv := range m.moves(w, nil) {
+		if among(mv) {
+			if r, changes := m.try(w, mv); !changes && r.trouble() != nil {
+				return m.actions[mv.action], r.trouble()
+			}
+		}
+	}
+	return nil, nil
 }
 
 // stuck explains a world that cannot end, once all that is sure to happen has happened.
 func (m *Machine) stuck(w *world) kit.Violation {
 	noun := m.System.SubjectNoun()
-	for _, mv := range m.moves(w, nil) {
-		var next world
-		next.become(w)
-		if t := m.make(&next, mv).trouble(); t != nil && m.sure(w, mv) {
-			a := m.actions[mv.action]
-			return kit.Unfulfilled(kit.Stuck, "%s can never commit %s, which fails with: %v", a.service, a.event.Type(), t)
+	if a, t := m.failsForGood(w, func(mv move) bool { return m.sure(w, mv) }); t != nil {
+		what := a.step().name
+		if a.event != nil {
+			what = a.event.Type()
 		}
+		return kit.Unfulfilled(kit.Stuck, "%s can never commit %s, which fails with: %v", a.service, what, t)
 	}
 	switch subject := m.unfinished(w); {
 	case subject == "":

@@ -12,22 +12,35 @@ func assumptions(system *kit.System, layout kit.Layout) []string {
 	all := []string{
 		"Each message arrives at least once, in any sequence. None is lost, and one that fails is tried again.",
 		"The inbox drops every duplicate, but only after the handler's outside call has run again.",
-		"A request may be repeated, and has an effect at most twice.",
+		"A request may be repeated. Once it has changed something twice, it is not tried again.",
 		"Rules are pure, each commits as a whole, and the clock stands still.",
-		"The tables begin as Given says. No SQL runs, so constraints, defaults and the services' routes are not checked.",
+		"The tables begin as Given says. No SQL runs, so constraints, defaults and routes are not checked.",
 	}
 	if system.SurvivesPruning {
 		all[1] = "There is no inbox: a duplicate reaches its rule, as it would after its inbox row has been pruned."
 		all[2] = "A request may be repeated any number of times."
+		all = append(all, "Two events with the same data count as one message and its duplicate, with one id.")
+	}
+	if hasSureRequest(system) {
+		all = append(all, "A request that is marked Sure keeps coming until it has had its effect.")
 	}
 	for _, fake := range layout.Fakes {
 		all = append(all, fmt.Sprintf("The real %s behaves as its fake does.", fake.Name))
 	}
 	if len(layout.Fakes) > 0 {
-		all = append(all, "An outside call's answer may be late or lost. "+
-			"If one call makes several requests, nothing happens between them.")
+		all = append(all, "An outside call's request may arrive late, and its answer may be late or lost. "+
+			"A call that gets no answer returns an error.",
+			"If one call sends several requests, nothing happens between them, and only the first can be late.")
 	}
 	return all
+}
+
+// hasSureRequest says whether any scenario has a request that is Sure.
+func hasSureRequest(system *kit.System) bool {
+	return slices.ContainsFunc(system.ScenariosFor(kit.Verify), func(scenario *kit.Scenario) bool {
+		requests := scenario.Plan(kit.NumberedIDs()).Requests
+		return slices.ContainsFunc(requests, func(r *kit.Request) bool { return r.Sure })
+	})
 }
 
 // leftOut lists what the searches of one style have not checked.
@@ -62,8 +75,8 @@ func leftOut(layout kit.Layout, searches []Searched) (all []string) {
 		}
 	}
 	for _, searched := range searches {
-		say(searched.LeftToPlain > 0, "The scenario %s comes to wait for a plain handler. "+
-			"Whether it ends from there, and how, was not checked.", searched.Scenario)
+		say(searched.LeftToPlain > 0, "The scenario %s leaves work to a plain handler or an AfterCommit. "+
+			"Whether it ends from there, and its Expect, were not checked.", searched.Scenario)
 	}
 	return all
 }

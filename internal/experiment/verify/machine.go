@@ -29,7 +29,8 @@ type Setup struct {
 	Without *kit.Safeguard
 }
 
-// action is a request, the delivery of an event to one service, or the commit of one answer of a delivery's call.
+// action is a request, the delivery of an event to one service, or a late part of that delivery's call: the commit of
+// its answer, or the arrival of its request.
 type action struct {
 	name, service string
 	// subject is the id of what it is about, and place where in a world its rule's tables are.
@@ -43,11 +44,18 @@ type action struct {
 	handler  service.Handler
 	event    events.Event
 	body     []byte
-	answers  []actionID
+	// answers and arrivals are those that its call has been seen to have.
+	answers, arrivals []actionID
+	sender            string
+	matters           bool
+	// twin is the delivery of a later event with the same data, once there has been one.
+	twin *actionID
 
 	// prepared is an answer's work, and fakes are those that gave the answer.
 	prepared *work.Work
 	fakes    []string
+	// late is the request of an arrival.
+	late *memory.Request
 }
 
 // Machine holds what has been worked out so far. Each rule runs once for each state and input that it meets.
@@ -162,17 +170,35 @@ func (m *Machine) deliveriesOf(sender string, event events.Event) (all []actionI
 			a := &action{
 				name:    fmt.Sprintf("%s.%s:%.3x", svc.Name, inLink(handler.Name), digest),
 				service: svc.Name, subject: event.Subject(), handler: handler, event: event,
-				delivery: actionID(len(m.actions)),
+				sender: sender,
 			}
-			a.body, _ = memory.Encode(events.DerivedID(string(digest[:])), sender, event) // it has just been encoded
 			if handler.Rule != nil {
 				a.place = m.memory.Place(svc.Name, handler.Rule)
 			}
-			m.deliveries[key] = m.add(a)
+			a.matters = m.matters(svc.Name, handler, map[step]bool{})
+			m.deliveries[key] = m.addDelivery(a, string(digest[:]))
 		}
 		all = append(all, m.deliveries[key])
 	}
 	return all, nil
+}
+
+// addDelivery derives the event's id from seed, so that every run has the same.
+func (m *Machine) addDelivery(a *action, seed string) actionID {
+	a.body, _ = memory.Encode(events.DerivedID(seed), a.sender, a.event) // deliveriesOf has encoded it before
+	a.delivery = actionID(len(m.actions))
+	return m.add(a)
+}
+
+// twinOf returns the delivery of one more event with the same data. It has an id and answers of its own.
+func (m *Machine) twinOf(id actionID) actionID {
+	a := m.actions[id]
+	if a.twin == nil {
+		twin := *a
+		twin.name, twin.answers, twin.arrivals = a.name+"-again", nil, nil
+		a.twin = new(m.addDelivery(&twin, string(a.body)))
+	}
+	return *a.twin
 }
 
 // load gives the system in memory the rows of a world.

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ type Play struct {
 	*Machine
 	world world
 	past  []Choice
+	// since has the number of the step after which each fact first held.
+	since map[fact]int
 }
 
 // Choice is a move as a person, or a test that replays it, sees it.
@@ -39,7 +42,7 @@ type Choice struct {
 
 // Begin returns the Play in which nothing has happened yet.
 func (m *Machine) Begin() *Play {
-	p := &Play{Machine: m}
+	p := &Play{Machine: m, since: map[fact]int{}}
 	p.world.become(&m.empty)
 	return p
 }
@@ -47,7 +50,10 @@ func (m *Machine) Begin() *Play {
 func (p *Play) advance(mv move) {
 	p.past = append(p.past, p.choice(mv))
 	p.make(&p.world, mv)
-	p.noteAnswers(&p.world)
+	p.noteCalls(&p.world)
+	for _, f := range p.world.facts {
+		p.since[f] = cmp.Or(p.since[f], len(p.past))
+	}
 }
 
 // Choices lists what can happen next.
@@ -63,13 +69,11 @@ func (p *Play) Past() []Choice { return p.past }
 
 func (p *Play) choice(mv move) Choice {
 	a := p.actions[mv.action]
-	var next world
-	next.become(&p.world)
 	c := Choice{Name: string(mv.verb) + ":" + a.name, Verb: mv.verb, Service: a.service, Event: a.event, move: mv}
-	c.result = p.make(&next, mv)
-	c.changes, c.Sure = !next.equal(&p.world), p.sure(&p.world, mv)
+	c.result, c.changes = p.try(&p.world, mv)
+	c.Sure = p.sure(&p.world, mv)
 	answer := a
-	if c.call != nil && c.call.trouble == nil {
+	if c.call != nil && c.call.trouble == nil && mv.verb != Arrive {
 		answer = p.actions[c.call.answer]
 	}
 	if answer.prepared != nil {
@@ -83,8 +87,11 @@ func (p *Play) choice(mv move) Choice {
 	case Commit:
 		c.Label = fmt.Sprintf("%s commits %s late, with the answer that its call had: %s",
 			a.service, a.event.Type(), answer.said())
+	case Arrive:
+		c.Label = fmt.Sprintf("%s reaches %s late; %s sent it earlier", a.late, a.late.Fake, a.service)
 	default:
-		c.Duplicate, c.Label = !c.Sure, fmt.Sprintf("%s%s to %s", a.event.Type(), reasonOf(a.event), a.service)
+		c.Duplicate = !p.world.has(owed.of(mv.action))
+		c.Label = fmt.Sprintf("%s%s to %s", a.event.Type(), reasonOf(a.event), a.service)
 		if mv.verb == Call {
 			c.Label += fmt.Sprintf(", but the answer of %s is late or lost", strings.Join(c.Fakes, " and "))
 		}
@@ -174,10 +181,7 @@ func (p *Play) Violations() (all []kit.Violation) {
 }
 
 // halted says that the path has not come to rest, and that nothing which is sure to happen would move it on.
-func (p *Play) halted() bool {
-	return p.rest(&p.world) == underWay &&
-		!slices.ContainsFunc(p.Choices(), func(c Choice) bool { return c.Sure && c.changes })
-}
+func (p *Play) halted() bool { return p.rest(&p.world) == underWay && !p.goesOn(&p.world) }
 
 // Finished says that every subject has finished, and that no message is left.
 func (p *Play) Finished() bool { return p.rest(&p.world) == ended }
@@ -185,7 +189,7 @@ func (p *Play) Finished() bool { return p.rest(&p.world) == ended }
 // WaitsForPlain names the messages that only a plain handler could take.
 func (p *Play) WaitsForPlain() (all []string) {
 	for _, f := range p.world.facts {
-		if a := p.actions[f.action()]; f.mark() == owed && a.handler.Rule == nil {
+		if a := p.actions[f.action()]; f.mark() == skipped && a.handler.Rule == nil {
 			all = append(all, a.event.Type()+" to "+a.service)
 		}
 	}

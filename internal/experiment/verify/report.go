@@ -51,6 +51,7 @@ type Result struct {
 	LeftOut     []string    `json:"left_out"`
 
 	noun      string
+	hasGiven  bool
 	maxStates int
 }
 
@@ -99,6 +100,8 @@ func Run(ctx context.Context, plan Plan) (Result, error) {
 	}
 	plan.Progress, plan.MaxStates = cmp.Or(plan.Progress, io.Discard), cmp.Or(plan.MaxStates, DefaultMaxStates)
 	r := Result{System: plan.System.Name, noun: plan.System.SubjectNoun(), maxStates: plan.MaxStates}
+	r.hasGiven = plan.System.Given != nil ||
+		slices.ContainsFunc(plan.Scenarios, func(s *kit.Scenario) bool { return s.Given != nil })
 	r.Scenarios, r.Violations, r.Assumptions, r.LeftOut = []Searched{}, []Violation{}, []string{}, []string{}
 	for _, style := range plan.Styles {
 		first, layout := len(r.Scenarios), plan.System.Declared(style)
@@ -162,6 +165,8 @@ func withNew(lines []string, more ...string) []string {
 // Err is nil if the search was complete, and found nothing.
 func (r Result) Err() error {
 	switch {
+	case len(r.Violations) > 0 && r.Violations[0].Kind == kit.BadCheck:
+		return errors.New("a check has a mistake, so nothing is verified")
 	case len(r.Violations) > 0:
 		return errors.New("an invariant is broken")
 	case len(r.Scenarios) == 0:
@@ -175,9 +180,17 @@ func (r Result) Err() error {
 // Write prints the result for a person.
 func (r Result) Write(out io.Writer) {
 	for _, v := range r.Violations {
-		fmt.Fprintf(out, "\n%s\nThe shortest way there:\n", term.Bad(term.Clean(fmt.Sprintf("%s: %s.", v.Kind, v.Detail))))
+		found := term.Clean(fmt.Sprintf("%s: %s.", v.Kind, v.Detail))
+		if fmt.Fprintln(out, "\n"+term.Bad(found)); len(v.Steps) == 0 {
+			fmt.Fprintln(out, "That is before any step. No migration runs here, so Given must put in the first rows.")
+			return
+		}
+		fmt.Fprintln(out, "The shortest way there:")
 		for _, step := range v.Steps {
 			step.Write(out, fmt.Sprintf("%3d  ", step.Number), 5)
+		}
+		if v.Kind == kit.Unexpected && !r.hasGiven {
+			fmt.Fprintln(out, "\nNo migration runs here. If yours insert rows, put them in with the System's Given.")
 		}
 		fmt.Fprintf(out, "\nTo play it, run %s and open\n%s\n", term.Command("explore"), v.Link)
 		return

@@ -45,7 +45,7 @@ type Searched struct {
 	Complete bool `json:"complete"`
 	// Outcomes are the ways in which a subject was seen to end.
 	Outcomes []string `json:"outcomes"`
-	// LeftToPlain counts the states in which only a plain handler could go on.
+	// LeftToPlain counts the states in which only a plain handler or an AfterCommit could go on.
 	LeftToPlain int `json:"left_to_plain_handlers"`
 
 	// ran has the requests and handlers that have run, and retried those that failed in a way that spends attempts.
@@ -117,7 +117,7 @@ func (s *search) run(ctx context.Context, maxStates int, progress func(int)) (*V
 			if next.equal(&w) {
 				continue
 			}
-			s.noteAnswers(&next)
+			s.noteCalls(&next)
 			s.settle(&next, nil)
 			if to := s.reach(&next, at, mv); s.sure(&w, mv) {
 				s.nodes[to].sureFrom = append(s.nodes[to].sureFrom, at)
@@ -167,7 +167,7 @@ func (m *Machine) settle(w *world, made func(move)) {
 	}
 	w.facts = slices.DeleteFunc(w.facts, func(f fact) bool {
 		id, a := f.action(), m.actions[f.action()]
-		if f.mark() != owed || a.handler.Rule == nil {
+		if f.mark() != owed || a.handler.AfterCommit != nil {
 			return false
 		}
 		if a.handler.Call != nil {

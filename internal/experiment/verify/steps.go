@@ -46,6 +46,10 @@ func (p *Play) tell(step *trace.Step, c Choice) {
 	switch t := c.trouble(); {
 	case t != nil:
 		step.Did = "fails: " + t.Error()
+	case c.Verb == Arrive:
+		step.Did = fmt.Sprintf("its request %s, sent after step %d and given up on, arrives only now at %s",
+			a.late, p.since[inTransit.of(c.action)], strings.TrimPrefix(called, "calls "))
+		called = ""
 	case c.Verb == Call:
 		step.Did, called = called+"; the answer is late or lost", ""
 	case c.rule == nil:
@@ -64,13 +68,20 @@ func (p *Play) tell(step *trace.Step, c Choice) {
 		step.Notes = append(step.Notes, "it first "+called)
 	}
 	if c.Verb == Commit {
-		step.Notes = append(step.Notes, "its call ran earlier, and returned "+a.said())
+		step.Notes = append(step.Notes, fmt.Sprintf("its call ran %s, and returned %s", p.whenCalled(c), a.said()))
 	}
+}
+
+func (p *Play) whenCalled(commit Choice) string {
+	if commit.Fakes == nil {
+		return fmt.Sprint("just after step ", p.since[held.of(commit.action)])
+	}
+	return fmt.Sprint("in step ", p.since[held.of(commit.action)])
 }
 
 // called says what a move's call did to the fakes, or returns "" if it reached none.
 func (p *Play) called(c Choice) string {
-	if c.call == nil || c.call.fakes == nil {
+	if c.call == nil || c.call.fakes == nil || c.call.trouble != nil && c.call.trouble.final {
 		return ""
 	}
 	var each []string

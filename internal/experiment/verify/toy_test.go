@@ -10,6 +10,7 @@ import (
 	"orderflow/internal/experiment/verify"
 	"orderflow/kit"
 	"orderflow/shared/events"
+	"orderflow/shared/httpapi"
 	"orderflow/shared/service"
 )
 
@@ -119,4 +120,12 @@ func breaks(t *testing.T, system *kit.System, saying string) verify.Violation {
 	}
 	require.Contains(t, play.Violations(), found.Violation)
 	return found
+}
+
+// agency returns the Fakes of a system whose one outside system takes one request.
+func agency[A any](request service.Request[about, A]) func(kit.Env) []service.Service {
+	return func(kit.Env) []service.Service {
+		return []service.Service{{Name: "agency", Triggers: []service.Trigger{request.Trigger},
+			Routes: func(server *httpapi.Server, store service.Store) { request.Serve(server, store) }}}
+	}
 }

@@ -45,12 +45,11 @@ func charging(idempotent bool, rule func(*tally, first, bool) service.Outcome) *
 			request := httpapi.Request{Method: http.MethodPost, Path: "/fees", Body: e}
 			return httpapi.Call[bool](ctx, env.Client("agency"), request)
 		}
-		return []service.Service{handling("back", service.Call(call).Rule("charge", rule))}
+		charger := handling("back", service.Call(call).Rule("charge", rule))
+		charger.Calls = []string{"agency"}
+		return []service.Service{charger}
 	})
-	system.Fakes = func(kit.Env) []service.Service {
-		return []service.Service{{Name: "agency", Triggers: []service.Trigger{fee.Trigger},
-			Routes: func(server *httpapi.Server, store service.Store) { fee.Serve(server, store) }}}
-	}
+	system.Fakes = agency(fee)
 	system.Always = func(w kit.World, id string) error {
 		if numberIn(w, "agency", id) > 1 {
 			return errors.New("two fees")
@@ -60,10 +59,140 @@ func charging(idempotent bool, rule func(*tally, first, bool) service.Outcome) *
 	return system
 }
 
+func TestTwoEventsWithTheSameDataHaveIDsAndAnswersOfTheirOwn(t *testing.T) {
+	type looked struct {
+		Empty bool
+		id    string
+	}
+	look := func(ctx context.Context, t *tally, e first) (looked, error) {
+		return looked{t.of(e.ID) == 0, events.HeadOf(ctx).ID}, nil
+	}
+	ids := map[string]bool{}
+	trusting := service.Call(look).Rule("trust", func(t *tally, e first, answer looked) service.Outcome {
+		if ids[answer.id] = true; answer.Empty {
+			return t.add(e.ID, 500)
+		}
+		return service.Ignored("it is done")
+	})
+	twice := func(a about) []events.Event { return []events.Event{first{a}, first{a}} }
+	breaks(t, toy(twice, 500, back(trusting)), "back has 1000")
+	require.Len(t, ids, 2)
+}
+
+func TestAMessageThatFailsOnlyAfterTheEndIsFoundWithNoInboxToo(t *testing.T) {
+	once := service.Rule("once", func(t *tally, e first) service.Outcome {
+		if t.of(e.ID) > 0 {
+			return service.Ignored("it is done")
+		}
+		return t.add(e.ID, 1)
+	})
+	onlyEarly := service.Rule("early", func(t *tally, e second) service.Outcome {
+		if t.of(e.ID) > 0 {
+			return service.Refused(failure.AsLater(errors.New("too late"), 0))
+		}
+		return service.Ignored("in time")
+	})
+	system := toy(both, 1, back(once, onlyEarly))
+	breaks(t, system, "too late")
+	system.SurvivesPruning = true
+	breaks(t, system, "too late")
+}
+
+func TestAJobThatIsSureMayBeNeededManyTimes(t *testing.T) {
+	tick := service.When("the job").Rule(func(t *tally, a about) (int, service.Outcome) {
+		if t.of(a.ID) == 5 {
+			return 0, service.Ignored("it is done")
+		}
+		return 0, t.add(a.ID, 1)
+	})
+	system := toy(onlyFirst, 5, func(kit.Env) []service.Service {
+		return []service.Service{{Name: "back", Triggers: []service.Trigger{tick.Trigger}}}
+	})
+	begin := system.Scenarios[0].Run
+	system.Scenarios[0].Run = func(r *kit.Run, id string) {
+		begin(r, id)
+		r.Meanwhile(tick, about{ID: id}).Sure = true
+	}
+	_, text := holds(t, system)
+	require.Contains(t, text, "keeps coming")
+}
+
+func TestWhatWaitsForWorkThatCannotRunIsNotCalledStuck(t *testing.T) {
+	plain := service.On("by-hand", func(context.Context, *service.Tx, first) error { return nil })
+	waiting := service.Rule("wait", func(*tally, second) service.Outcome {
+		return service.Refused(failure.AsLater(errors.New("the plain handler has not run"), 0))
+	})
+	afterwards := add500
+	afterwards.AfterCommit = func(context.Context, service.Store, events.Event) error { return nil }
+	for _, system := range []*kit.System{toy(both, 1, back(plain, waiting)), toy(onlyFirst, 501, back(afterwards))} {
+		_, text := holds(t, system)
+		require.Contains(t, text, "is not verified")
+	}
+
+	finished := toy(both, 500, back(add500, service.On("log", func(context.Context, *service.Tx, second) error {
+		return nil
+	})))
+	finished.Scenarios[0].Ends = []string{"cancelled"}
+	breaks(t, finished, "it ended done")
+}
+
 func TestAnOutsideCallRunsBeforeTheInbox(t *testing.T) {
 	note := func(t *tally, e first, _ bool) service.Outcome { return t.add(e.ID, 1) }
 	holds(t, charging(true, note))
 	breaks(t, charging(false, note), "two fees")
+}
+
+// The refund finds nothing to refund, and then the charge lands. Only a fake that bars late charges is safe.
+func TestAnOutsideRequestMayArriveLate(t *testing.T) {
+	const charged, barred = 1, 2
+	refunding := func(bars bool) *kit.System {
+		card := service.When("POST /card").Rule(func(t *tally, a about) (int, service.Outcome) {
+			if t.of(a.ID) == barred {
+				return 0, service.Ignored("it is barred")
+			}
+			if a.N != charged && bars {
+				a.N = barred
+			}
+			t.Numbers.Put(a.ID, a.N)
+			return 0, service.Did("it is now %d", a.N)
+		})
+		system := toy(onlyFirst, 2, func(env kit.Env) []service.Service {
+			inState := func(state, sends int) func(context.Context, *tally, about) (int, error) {
+				return func(ctx context.Context, t *tally, a about) (int, error) {
+					if t.of(a.ID) != state {
+						return 0, nil
+					}
+					request := httpapi.Request{Method: http.MethodPost, Path: "/card", Body: about{a.ID, sends}}
+					return httpapi.Call[int](ctx, env.Client("agency"), request)
+				}
+			}
+			charge := func(ctx context.Context, t *tally, e first) (int, error) {
+				return inState(0, charged)(ctx, t, e.about)
+			}
+			refund := func(ctx context.Context, t *tally, e second) (int, error) {
+				return inState(1, 0)(ctx, t, e.about)
+			}
+			return []service.Service{handling("back",
+				service.Call(charge).Rule("charge", func(t *tally, e first, _ int) service.Outcome {
+					return t.add(e.ID, 1).Emit(second(e))
+				}, second{}),
+				service.Call(refund).Rule("refund", func(t *tally, e second, _ int) service.Outcome {
+					return t.add(e.ID, 1)
+				}),
+			)}
+		})
+		system.Fakes = agency(card)
+		system.Always = func(w kit.World, id string) error {
+			if numberIn(w, "back", id) == 2 && numberIn(w, "agency", id) == charged {
+				return errors.New("refunded, and yet charged")
+			}
+			return nil
+		}
+		return system
+	}
+	steps := breaks(t, refunding(false), "yet charged").Steps
+	require.Contains(t, steps[len(steps)-1].Did, "POST /card, sent after step 1 and given up on")
+	holds(t, refunding(true))
 }
 
 func TestAnAnswerMayBeLost(t *testing.T) {
@@ -117,7 +246,7 @@ func TestWhatCannotRunIsNamed(t *testing.T) {
 }
 
 func TestAPlainHandlerThatNothingWaitsForHidesNoStuckSubject(t *testing.T) {
-	plain := service.On("by-hand", func(context.Context, *service.Tx, first) error { return nil })
+	plain := service.On("by-hand", func(context.Context, *service.Tx, first) error { return nil }, second{})
 	breaks(t, toy(onlyFirst, 501, func(kit.Env) []service.Service {
 		return []service.Service{handling("back", add500), handling("listener", plain)}
 	}), "never finishes")
@@ -162,7 +291,9 @@ func TestAScenarioIsHeldToItsEnds(t *testing.T) {
 func TestAMistakeInACheckIsNoPass(t *testing.T) {
 	system := toy(onlyFirst, 500, back(add500))
 	system.Always = func(w kit.World, id string) error { numberIn(w, "bakc", id); return nil }
-	require.Equal(t, kit.BadCheck, breaks(t, system, `in "bakc"`).Kind)
+	require.Equal(t, kit.BadCheck, breaks(t, system, `no service or fake "bakc"`).Kind)
+	system.Always = func(w kit.World, _ string) error { w.Has("bakc"); return nil }
+	breaks(t, system, `no service or fake "bakc"`)
 }
 
 func TestAnEventWithNoSubscriberIsShownAsSuch(t *testing.T) {

@@ -25,7 +25,7 @@ type fact uint32
 type mark uint32
 
 const (
-	// owed: the broker has yet to get this delivery committed. It is there once for each such event.
+	// owed: the broker has yet to get this delivery committed. It is there once for each event with the same data.
 	owed mark = iota
 	// sent: a duplicate of this delivery may arrive at any time. It is left out where the inbox would drop that
 	// unseen.
@@ -36,6 +36,10 @@ const (
 	made
 	// refused: this request was refused the first time.
 	refused
+	// skipped: this delivery has left work that cannot run here, in a plain handler or in an AfterCommit.
+	skipped
+	// inTransit: a handler's call may have sent this request to a fake and given up on it, so it can still arrive.
+	inTransit
 
 	markBits = 3
 )

@@ -1,8 +1,11 @@
 package audit
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"slices"
+	"crypto/sha256"
+	"hash"
 
 	"orderflow/internal/inspect/client"
 	"orderflow/kit"
@@ -15,25 +18,26 @@ type spanning struct {
 	undecided bool
 }
 
-// checkSpanning trusts a check that has read several databases only if it finds the same thing twice running, since
+// checkSpanning trusts a check that has read several databases only if it has read the same rows twice running, since
 // they are read at different moments. A nil check finds nothing.
 func checkSpanning(ctx context.Context, system *client.System, check func(kit.World) error) (spanning, error) {
 	if check == nil {
 		return spanning{}, nil
 	}
-	var before []kit.Violation
-	for range 3 {
-		found, atOneMoment, err := system.CheckOverall(ctx, check)
-		if err == nil {
-			err = kit.BadChecks(found)
-		}
-		if err != nil {
+	var before []byte
+	var rows hash.Hash // nil at first, since a check that passes needs no second reading
+	for range 4 {
+		found, atOneMoment, err := system.CheckOverall(ctx, check, rows)
+		if err = cmp.Or(err, kit.BadChecks(found)); err != nil {
 			return spanning{}, err
 		}
-		if found == nil || atOneMoment || slices.Equal(found, before) {
+		if found == nil || atOneMoment || (rows != nil && bytes.Equal(rows.Sum(nil), before)) {
 			return spanning{violations: found}, nil
 		}
-		before = found
+		if rows != nil {
+			before = rows.Sum(nil)
+		}
+		rows = sha256.New()
 	}
 	return spanning{undecided: true}, nil
 }

@@ -29,7 +29,7 @@ type Report struct {
 	DeadLetters int64            `json:"dead_letters"`
 	Violations  []Violation      `json:"violations"`
 	Counts      map[kit.Kind]int `json:"violation_counts"`
-	// Undecided says that System.Overall, which read several databases, failed in a new way at each reading.
+	// Undecided says that System.Overall, which read several databases, failed while their rows kept changing.
 	Undecided bool `json:"undecided,omitempty"`
 	// Dormant names the unfinished subjects of styles that are not running.
 	Dormant []string `json:"dormant,omitempty"`

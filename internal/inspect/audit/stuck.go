@@ -28,7 +28,8 @@ func (r *Report) judgeUnfinished(ctx context.Context, system *client.System, ids
 		t, w := second[id], system.World(rows)
 		if t != nil && slices.Equal(t.Waiting, first[id].Waiting) && system.Spec.Judge(w, id).Outcome == "" {
 			stuck := kit.Unfulfilled(kit.Stuck, "%s. %s", t.Status, strings.Join(t.Waiting, " "))
-			r.addAbout(id, system.Spec.Description(w, id), kit.Verdict{Exists: true, Violations: []kit.Violation{stuck}})
+			verdict := kit.Verdict{Exists: true, Violations: []kit.Violation{stuck}}
+			r.addAbout(id, system.Spec.Description(w, id), verdict)
 		}
 		return nil
 	})

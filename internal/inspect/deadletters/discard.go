@@ -1,6 +1,7 @@
 package deadletters
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -44,21 +45,29 @@ func (l Letter) checkUnneeded(ctx context.Context) error {
 	if l.Subject == "" || l.system.Topology().Subscribers(l.Type) == nil {
 		return nil
 	}
-	judged := func(tables kit.Tables) bool { return tables.Service == l.Service }
-	spec := l.system.Spec
-	if spec == nil || !slices.ContainsFunc(l.system.Layout.Tables, judged) {
-		return Needed(fmt.Sprintf("%s has not acted on this %s", l.Service, l.Type))
+	closed, err := l.isClosed(ctx)
+	if err == nil && !closed {
+		return Needed(fmt.Sprintf("%s has not acted on this %s, and %s %s may need it",
+			l.Service, l.Type, l.system.Noun(), l.Subject))
 	}
-	if spec.ParseID != nil {
+	return err
+}
+
+// isClosed asks the System whether the subject is past needing any message. Its word does not cover a service whose
+// tables it cannot read.
+func (l Letter) isClosed(ctx context.Context) (bool, error) {
+	spec, layout := l.system.Spec, l.system.Layout
+	if spec != nil && spec.ParseID != nil {
 		if _, err := spec.ParseID(l.Subject); err != nil {
-			return nil //nolint:nilerr // it is about nothing that the system could have
+			return true, nil //nolint:nilerr // it is about nothing that the system could have
 		}
 	}
-	return l.system.Scan(ctx, []string{l.Subject}, func(id string, rows kit.States) error {
-		verdict := spec.Judge(l.system.World(rows), id)
-		if verdict.Exists && verdict.Outcome == "" {
-			return Needed(fmt.Sprintf("%s %s is unfinished, and may need this message", spec.SubjectNoun(), id))
-		}
-		return kit.BadChecks(verdict.Violations)
-	})
+	if !slices.ContainsFunc(layout.Tables, func(tables kit.Tables) bool { return tables.Service == l.Service }) {
+		return false, nil
+	}
+	rows, failures := l.system.Rows(ctx, l.Subject)
+	if err := cmp.Or(failures...); err != nil {
+		return false, err
+	}
+	return spec.Description(l.system.World(rows), l.Subject).Closed, nil
 }

@@ -93,7 +93,8 @@ func WriteText(out io.Writer, topology service.Topology) {
 	term.Table(out, rows...)
 	for _, svc := range topology.Services {
 		for _, unheard := range Unsubscribed(topology, Types(svc.Emits())) {
-			fmt.Fprintln(out, term.Clean(fmt.Sprintf("No service subscribes to %s, which %s emits.", unheard, svc.Name)))
+			fmt.Fprintf(out, "No service subscribes to %s, which %s emits.\n",
+				term.Clean(unheard), term.Clean(svc.Name))
 		}
 	}
 }
@@ -117,7 +118,8 @@ func WriteMermaid(out io.Writer, topology service.Topology) {
 	}
 	for _, svc := range topology.Services {
 		if unheard := Unsubscribed(topology, Types(svc.Emits())); len(unheard) > 0 {
-			fmt.Fprintf(out, "    %s -. \"%s\" .-> %[1]s_out([\"no subscriber\"])\n", svc.Name, strings.Join(unheard, "<br>"))
+			fmt.Fprintf(out, "    %s -. \"%s\" .-> %[1]s_out([\"no subscriber\"])\n",
+				svc.Name, strings.Join(unheard, "<br>"))
 		}
 	}
 }

@@ -55,8 +55,8 @@ func (w Waiting) finish(e *command.Env, o cli.Output, system shop.Shop, order or
 		ctx, cancel := context.WithTimeout(e, w.Timeout)
 		defer cancel()
 		if order, err = system.Await(ctx, id); ctx.Err() != nil {
-			return fmt.Errorf("the order is unfinished after %s; `orderflow trace %s` says where it waits",
-				w.Timeout, id)
+			return fmt.Errorf("the order is unfinished after %s; %s says where it waits",
+				w.Timeout, term.Command("trace "+string(id)))
 		} else if err != nil {
 			return err
 		}

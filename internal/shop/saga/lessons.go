@@ -81,7 +81,10 @@ func lessons(pay, ship string, tooLate ...kit.Cue) []kit.Lesson {
 			Name: "overtakes", Title: "The refund overtakes the charge", Safeguard: "markers",
 			Cues: []kit.Cue{hold(pay), move(cancel), hold(pay), {}},
 		},
-		{Name: "too-late", Title: "The cancel comes too late", Safeguard: "decide-once", Cues: append(tooLate, kit.Cue{})},
+		{
+			Name: "too-late", Title: "The cancel comes too late", Safeguard: "decide-once",
+			Cues: append(tooLate, kit.Cue{}),
+		},
 		{
 			Name: "late-copy", Title: "A duplicate arrives after the end", Safeguard: "markers",
 			Cues: []kit.Cue{hold(ship), move(cancel), hold(ship), {}, move("deliver:" + ship), {}},

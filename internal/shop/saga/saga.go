@@ -117,7 +117,7 @@ func (s *Saga) finished(w kit.World, id string) string {
 func (s *Saga) describe(w kit.World, id string) kit.Description {
 	answered := slices.DeleteFunc(slices.Clone(s.sources), func(from source) bool { return !w.Has(from.part) })
 	f := read(w, id, answered...)
-	d := kit.Description{Awaits: f.Awaits, Cents: f.KeptCents()}
+	d := kit.Description{Awaits: f.Awaits, Cents: f.KeptCents(), Closed: f.Order.Status == "" || f.Finished()}
 	if order := f.Order; order.Status != "" {
 		if d.Status, d.Record = order.String(), &order; order.FinishedAt != nil {
 			d.Took = order.FinishedAt.Sub(order.CreatedAt)

@@ -40,8 +40,9 @@ func TestVerifyFindsAnUndeclaredKey(t *testing.T) {
 	system.Services = func(env kit.Env) []service.Service {
 		all := whole(env)
 		warehouse, _ := service.Topology{Services: all}.Service("fulfillment")
-		ship, _ := warehouse.HandlerFor(events.PaymentConfirmed{}.Type())
-		ship.Rule.Locks = nil
+		if ship, choreographed := warehouse.HandlerFor(events.PaymentConfirmed{}.Type()); choreographed {
+			ship.Rule.Locks = nil
+		}
 		return all
 	}
 	result, err := verify.Run(t.Context(), verify.Plan{System: system})

@@ -64,6 +64,16 @@ func PostOrder(request orders.Request, idempotencyKey string) httpapi.Request {
 	return httpapi.Request{Method: http.MethodPost, Path: "/orders", Body: request, IdempotencyKey: idempotencyKey}
 }
 
+// PostCancel is the HTTP request that cancels one.
+func PostCancel(id string) httpapi.Request {
+	return httpapi.Request{Method: http.MethodPost, Path: "/orders/" + id + "/cancel"}
+}
+
+func sendCancel(ctx context.Context, call kit.Caller, id string) (string, error) {
+	_, err := call(ctx, Front, PostCancel(id))
+	return id, err
+}
+
 func about(id string) events.About { return events.About{OrderID: events.OrderID(id)} }
 
 // Placing returns the scenario that only places an order.
@@ -75,7 +85,7 @@ func (s Story) Scenario() *kit.Scenario {
 		Name: s.Name, Title: s.Title, Explanation: s.Explanation, Only: kit.Console,
 		Run: func(r *kit.Run, id string) {
 			if place(r, id, s.Request); s.Cancel {
-				r.Do(orders.Cancel, about(id))
+				r.Do(orders.Cancel, about(id)).Send = sendCancel
 			}
 		},
 	}
@@ -213,7 +223,7 @@ func named(request *kit.Request, name, title string) *kit.Request {
 	return request
 }
 
-// deadline is left out among several orders, where it would multiply the states and meet nothing that a cancel does not.
+// deadline is left out among several orders, where it would multiply the states. It starts what a cancel starts.
 func deadline(r *kit.Run, id events.OrderID, crowded bool) {
 	if !crowded {
 		overdue := orders.Overdue{OrderID: id, Now: kit.ModelTime.Add(orderTimeout), Deadline: orderTimeout}
