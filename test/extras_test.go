@@ -71,7 +71,7 @@ func TestEachUnsafeVariantShowsItsDamage(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			result := reported[lab.Result](t, "lab", name)
 			require.NoError(t, result.Default.Err())
-			require.Positive(t, result.Default.Shipped)
+			require.Positive(t, result.Default.Outcomes["shipped"])
 			if damage != "" {
 				require.NotEmpty(t, result.Variant.Violations)
 				require.EqualValues(t, damage, result.Variant.Violations[0].Kind)

@@ -194,7 +194,8 @@ func TestExplorersPathsEndTheSameOnRealRunnersAndStores(t *testing.T) {
 	}
 }
 
-// wander makes 30 random moves, two in three of them ones that are bound to happen, and then all that still are.
+// wander makes 30 random moves, and then all that are still bound to happen. It draws the verb first, since
+// deliveries would otherwise crowd out the calls and their late commits.
 func wander(t *testing.T, setup verify.Setup, seed uint64) *verify.Play {
 	machine, err := verify.New(setup)
 	require.NoError(t, err)
@@ -205,8 +206,12 @@ func wander(t *testing.T, setup verify.Setup, seed uint64) *verify.Play {
 		if move >= 30 && len(sure) == 0 {
 			return p
 		}
-		if len(sure) > 0 && (move >= 30 || random.IntN(3) > 0) {
+		verb := []verify.Verb{verify.Deliver, verify.Call, verify.Commit, verify.Request}[random.IntN(4)]
+		drawn := slices.DeleteFunc(slices.Clone(choices), func(c verify.Choice) bool { return c.Verb != verb })
+		if len(sure) > 0 && (move >= 30 || len(drawn) == 0 || (verb != verify.Call && random.IntN(2) == 0)) {
 			choices = sure
+		} else if len(drawn) > 0 {
+			choices = drawn
 		}
 		require.NoError(t, p.Choose(choices[random.IntN(len(choices))].Name))
 	}

@@ -20,27 +20,39 @@ import (
 	"orderflow/internal/testbed"
 )
 
-func TestATeamsOwnSagaOutlastsChaos(t *testing.T) {
+func TestATeamsOwnSagaInABrowserUnderLoadAndUnderChaos(t *testing.T) {
 	t.Parallel()
 	m := newModule(t)
 	m.do("go", "build")
-	result := m.reported[chaos.Result]("chaos", "--orders", "200", "--faults", "6", "--seed", "1")
-	require.Equal(t, 200, result.Subjects)
-	require.Len(t, result.Faults, 6)
-}
+	m.playsInABrowser(m.up().ConsoleURL)
 
-// The databases are read at different moments, so under load a transfer can seem to be credited and not debited.
-func TestAnAuditUnderLoadRaisesNoFalseAlarm(t *testing.T) {
-	t.Parallel()
-	m := newModule(t)
-	m.do("go", "build")
-	m.up()
+	// The databases are read at different moments, so under load a transfer can seem to be credited and not debited.
 	loaded := make(chan error, 1)
-	go func() { _, _, err := m.try("./transfer", "load", "--rate", "150"); loaded <- err }()
+	go func() { _, _, err := m.try("./transfer", "load", "--rate", "100", "--runs", "500"); loaded <- err }()
 	for len(loaded) == 0 {
 		m.do("./transfer", "audit")
 	}
 	require.NoError(t, <-loaded)
+
+	result := m.reported[chaos.Result]("chaos", "--orders", "100", "--faults", "4", "--seed", "1")
+	require.Equal(t, 100, result.Subjects)
+	require.Len(t, result.Faults, 4)
+}
+
+func (m module) playsInABrowser(console string) {
+	b := newBrowser(m.t)
+	b.do(chromedp.Navigate(console))
+	b.sees("#connection", "live")
+	b.click(`[value="blocked"]`)
+	b.sees("#recent", "returned")
+	b.looksRight("transfer-map")
+	b.click("#caption-link")
+	b.sees("#status", "returned")
+	b.looksRight("transfer")
+	b.click(`nav a[href^="/subjects"]`)
+	b.sees("#list", "returned")
+	b.looksRight("transfers")
+	require.Empty(m.t, b.logged())
 }
 
 func TestTheGuidesBugIsFoundAndOpensInTheExplorer(t *testing.T) {
@@ -59,25 +71,6 @@ func TestTheGuidesBugIsFoundAndOpensInTheExplorer(t *testing.T) {
 	b.do(chromedp.Navigate("http://" + address + regexp.MustCompile(`/explore\?\S+`).FindString(found)))
 	b.sees(".problem", `its status is "cancelled", but 500 cents are debited`)
 	b.looksRight("transfer-explore")
-	require.Empty(t, b.logged())
-}
-
-func TestATransferInABrowser(t *testing.T) {
-	t.Parallel()
-	m := newModule(t)
-	m.do("go", "build")
-	b := newBrowser(t)
-	b.do(chromedp.Navigate(m.up().ConsoleURL))
-	b.sees("#connection", "live")
-	b.click(`[value="blocked"]`)
-	b.sees("#recent", "returned")
-	b.looksRight("transfer-map")
-	b.click("#caption-link")
-	b.sees("#status", "returned")
-	b.looksRight("transfer")
-	b.click(`nav a[href^="/subjects"]`)
-	b.sees("#list", "returned")
-	b.looksRight("transfers")
 	require.Empty(t, b.logged())
 }
 

@@ -16,6 +16,7 @@ import (
 	"orderflow/examples/devices/registry"
 	"orderflow/internal/cli/term"
 	"orderflow/internal/inspect/client"
+	"orderflow/internal/shop"
 	"orderflow/internal/shop/saga"
 	"orderflow/internal/stack"
 	"orderflow/internal/stack/servers"
@@ -52,7 +53,7 @@ func lastWriteWins(ctx context.Context, tx *service.Tx, e contract.ConfigUpdated
 
 func outOfOrder(ctx context.Context) (Report, error) {
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // the services run in this process
-	local, err := stack.Start(ctx, stack.Options{Stopped: saga.Short.Declared(kit.Choreography).Names()})
+	local, err := stack.Start(ctx, shop.Options{Stopped: saga.Short.Declared(kit.Choreography).Names()}.Stack())
 	if err != nil {
 		return nil, err
 	}
