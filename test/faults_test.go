@@ -1,7 +1,12 @@
+//go:build all
+
 package test
 
 import (
+	"bytes"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -148,4 +153,46 @@ func TestNoTransactionIsOpenDuringAGatewayCallAndCallsOverlap(t *testing.T) {
 	require.Equal(t, 200, s.passesAudit().Outcomes["shipped"])
 	keys := testbed.Value[string](t, s.DB("gateway"), `SELECT charge_keys FROM ledger WHERE order_id = $1`, sent.IDs[0])
 	require.Equal(t, "{charge:"+sent.IDs[0]+"}", keys)
+}
+
+func TestUpKeepsItsDataAndLeavesNoProcessHoweverItEnds(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "my stack é")
+	on := func(args ...string) []string { return append([]string{"--dir", dir}, args...) }
+	var unfinished []string
+	for _, ending := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT, syscall.SIGTERM} {
+		var log bytes.Buffer
+		up := exec.CommandContext(t.Context(), testbed.Binary(t), on("up", "--port", "0")...)
+		up.Stdout, up.Stderr = &log, &log
+		require.NoError(t, up.Start())
+		testbed.Eventually(t, "it is up", func() bool {
+			stdout, _, _ := command(t, on("status", "--json")...)
+			return strings.Contains(stdout, "{\n  \"ready\": true")
+		})
+		fails(t, 1, "already running", on("up", "--port", "0")...)
+
+		succeeds(t, on("audit", "--wait", "60s")...)
+		for _, id := range unfinished {
+			require.Equal(t, orders.Shipped, reported[orders.Order](t, on("order", "show", id)...).Status)
+		}
+		succeeds(t, on("fault", "stop", "fulfillment")...)
+		unfinished = append(unfinished, string(reported[orders.Order](t, on("order", "place")...).ID))
+		state := reported[status.Stack](t, on("status")...)
+
+		require.NoError(t, up.Process.Signal(ending))
+		require.Equal(t, ending == syscall.SIGKILL, up.Wait() != nil, log.String())
+		for _, process := range state.Processes {
+			testbed.Eventually(t, process.Name+" is gone", func() bool {
+				listed, _ := exec.Command("ps", "-o", "stat=", "-p", fmt.Sprint(process.PID)).Output()
+				return process.PID == 0 || len(listed) == 0 || listed[0] == 'Z'
+			})
+		}
+		fails(t, 1, "no stack is running", on("status")...)
+		password, err := os.ReadFile(filepath.Join(dir, "password"))
+		require.NoError(t, err)
+		require.NotContains(t, log.String(), string(password))
+		require.Contains(t, log.String(), "emitted order.created")
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "postgres", "data", "PG_VERSION"), []byte("9\n"), 0o600))
+	fails(t, 1, "is from PostgreSQL 9", on("up", "--port", "0")...)
 }

@@ -30,7 +30,7 @@ func (c *dlqListCommand) Run(e *command.Env) error {
 		if err != nil {
 			return err
 		}
-		return c.Output.Report(e, letters, func(out io.Writer) {
+		return c.Report(e, letters, func(out io.Writer) {
 			if len(letters) == 0 {
 				fmt.Fprintln(out, "No dead letters.")
 				return
@@ -62,7 +62,7 @@ type dlqShowCommand struct {
 
 func (c *dlqShowCommand) Run(e *command.Env) error {
 	return withLetter(e, c.Target, c.ID, func(l deadletters.Letter) error {
-		return c.Output.Report(e, l, func(out io.Writer) {
+		return c.Report(e, l, func(out io.Writer) {
 			since := "no: it has been sent again, or waits for that"
 			if !l.DeadAt.IsZero() {
 				since = "since " + l.DeadAt.Local().Format(time.DateTime)

@@ -45,7 +45,7 @@ func (c *faultCommand) Run(e *command.Env) error {
 		} else if err != nil {
 			return err
 		}
-		return c.Output.Report(e, fault, func(out io.Writer) { fmt.Fprintln(out, fault.Done()) })
+		return c.Report(e, fault, func(out io.Writer) { fmt.Fprintln(out, fault.Done()) })
 	})
 }
 
@@ -147,8 +147,8 @@ func (c *chaosCommand) Run(e *command.Env) error {
 	}
 	return WithStack(e, options, func(local *stack.Stack, reach *client.Stack) error {
 		out := c.Narration(e)
-		fmt.Fprintf(out, "%s and %s, with --seed %d\n\n",
-			term.Count(plan.Runs, "run")+" of the scenarios", term.Count(min(plan.Faults, plan.Runs), "fault"), plan.Seed)
+		fmt.Fprintf(out, "%s of the scenarios and %s, with --seed %d\n\n",
+			term.Count(plan.Runs, "run"), term.Count(min(plan.Faults, plan.Runs), "fault"), plan.Seed)
 		result, err := chaos.Run(e, local, reach.Systems[0], plan, out)
 		if err != nil {
 			return err

@@ -23,7 +23,7 @@ type statusCommand struct{ Target }
 func (c *statusCommand) Run(e *command.Env) error {
 	return c.With(e, func(stack *client.Stack, systems []*client.System) error {
 		state := status.Read(e, stack, systems)
-		return c.Output.Report(e, state, state.Write)
+		return c.Report(e, state, state.Write)
 	})
 }
 
@@ -114,7 +114,7 @@ func (c *auditCommand) Run(e *command.Env) error {
 			verdict.Dormant, err = stack.Dormant(e, e.Systems)
 		}
 		if err == nil {
-			err = c.Output.Report(e, verdict, verdict.Write)
+			err = c.Report(e, verdict, verdict.Write)
 		}
 		if err != nil || (c.Wait == 0 && len(verdict.Violations) == 0) {
 			return err

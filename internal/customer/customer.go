@@ -50,8 +50,8 @@ func (c Customer) Play(ctx context.Context, scenario *kit.Scenario) (begun []Sub
 			id = begun[place].ID
 		}
 		if id != request.Input.Subject() && request.Send == nil {
-			return begun, fmt.Errorf("%s needs a Send too: the service has chosen the subject's id, and this request's "+
-				"input has the scenario's", request.Trigger.Name)
+			return begun, fmt.Errorf("%s needs a Send too: the service has chosen the subject's id, "+
+				"and this request's input has the scenario's", request.Trigger.Name)
 		}
 		given, err := c.send(ctx, request, id, fmt.Sprint(run.Subjects[0], "-", i))
 		refused := isRefusal(err) && (!begins || scenario.MayEnd(kit.Refused))

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -67,14 +68,24 @@ func Migrate(ctx context.Context, databaseURL string, schemas ...Schema) error {
 	if err := RefusePooler(ctx, db); err != nil {
 		return err
 	}
+	// A new connection costs more than to find that a schema is up to date, so schemas share one where they can.
+	pools := map[string]*sql.DB{}
 	for _, schema := range schemas {
-		err := schema.migrate(ctx, databaseURL)
+		if pools[schema.In] == nil {
+			pool, err := open(databaseURL, &connector{settings: schema.session(), txSettings: migrationLockTimeout})
+			if err != nil {
+				return err
+			}
+			defer pool.Close()
+			pools[schema.In] = pool
+		}
+		err := schema.migrate(ctx, pools[schema.In])
 		for Is(err, "lock_not_available") && ctx.Err() == nil {
 			slog.Warn(
 				"a migration cannot lock its table, which a backup or a long transaction may hold; will keep trying",
 				"schema", schema.Owner, "error", err)
 			reconnect.Pause(ctx, migrationPause)
-			err = schema.migrate(ctx, databaseURL)
+			err = schema.migrate(ctx, pools[schema.In])
 		}
 		if err != nil {
 			return fmt.Errorf("migrating %s: %w", schema.Owner, err)
@@ -96,12 +107,7 @@ func (s Schema) session() string {
 	return `DO ` + pq.QuoteLiteral(create) + `; SET search_path = ` + pq.QuoteIdentifier(s.In)
 }
 
-func (s Schema) migrate(ctx context.Context, databaseURL string) error {
-	db, err := open(databaseURL, &connector{settings: s.session(), txSettings: migrationLockTimeout})
-	if err != nil {
-		return err
-	}
-	defer db.Close()
+func (s Schema) migrate(ctx context.Context, db *sql.DB) error {
 	files, err := fs.Sub(s.Files, "migrations")
 	if err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -26,9 +25,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(mortalVariable) != "" {
-		runMortal()
-	}
 	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
 	testbed.Main(m)
 }

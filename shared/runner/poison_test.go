@@ -1,3 +1,5 @@
+//go:build all
+
 package runner_test
 
 import (
@@ -97,6 +99,13 @@ func (p *pair) awaitOnlyTheCulpritDead(receiver *mortal, innocent int) {
 	require.Equal(p, 1, p.count(p.receiver, `outbox`))
 	require.Equal(p, 1, p.count(p.receiver, `outbox WHERE aggregate = 'fatal' AND last_error ~ 'the process died'`))
 	require.LessOrEqual(p, receiver.deaths.Load(), int64(6))
+}
+
+// The tests start their own binary as the process to be killed.
+func init() {
+	if os.Getenv(mortalVariable) != "" {
+		runMortal()
+	}
 }
 
 func TestMessageThatKillsTheProcessBecomesADeadLetter(t *testing.T) {

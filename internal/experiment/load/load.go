@@ -156,7 +156,8 @@ func (s *Sent) after(n int) (ids []string, complete bool) {
 func (s *Sent) await(ctx context.Context, system *client.System, progress func(int)) error {
 	var waiting []string
 	moved, done := time.Now(), 0
-	for pause := 250 * time.Millisecond; ctx.Err() == nil; reconnect.Pause(ctx, pause) {
+	for pause := time.Duration(0); ctx.Err() == nil; {
+		reconnect.Pause(ctx, pause)
 		more, complete := s.after(done + len(waiting))
 		if waiting = append(waiting, more...); !complete && (progress == nil || len(waiting) == 0) {
 			moved, pause = time.Now(), 250*time.Millisecond
@@ -171,7 +172,7 @@ func (s *Sent) await(ctx context.Context, system *client.System, progress func(i
 		if done += len(oldest) - len(left); len(left) < len(oldest) {
 			moved, waiting = time.Now(), slices.Concat(left, others)
 		} else { // these may be stuck, and must not hide the others
-			waiting = append(others, left...)
+			waiting = slices.Concat(others, left)
 		}
 		if progress != nil {
 			progress(done)

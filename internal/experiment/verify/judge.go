@@ -17,12 +17,12 @@ func (m *Machine) rows(w *world) kit.States {
 
 // about returns the World of System.Always.
 func (m *Machine) about(w *world, subject string) kit.World {
-	return m.Layout.World(m.rows(w).Only(subject))
+	return m.World(m.rows(w).Only(subject))
 }
 
 // overall returns the World of System.Overall.
 func (m *Machine) overall(w *world) kit.World {
-	return m.Layout.World(m.rows(w).Spanning())
+	return m.World(m.rows(w).Spanning())
 }
 
 // verdict is what the System says of a world's tables.
@@ -145,7 +145,8 @@ func (m *Machine) violations(w *world) (found []kit.Violation) {
 	}
 	if a, t := m.failsForGood(w, func(mv move) bool { return mv.verb == Deliver }); t != nil {
 		found = append(found, kit.Unfulfilled(kit.Stuck,
-			"if %s arrives at %s late or again, after the end, it fails for good with: %v", a.event.Type(), a.service, t))
+			"if %s arrives at %s late or again, after the end, it fails for good with: %v",
+			a.event.Type(), a.service, t))
 	}
 	return found
 }

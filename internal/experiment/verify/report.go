@@ -177,22 +177,26 @@ func (r Result) Err() error {
 	return nil
 }
 
+func (r Result) writeViolation(out io.Writer, v Violation) {
+	found := term.Clean(fmt.Sprintf("%s: %s.", v.Kind, v.Detail))
+	if fmt.Fprintln(out, "\n"+term.Bad(found)); len(v.Steps) == 0 {
+		fmt.Fprintln(out, "That is before any step. No migration runs here, so Given must put in the first rows.")
+		return
+	}
+	fmt.Fprintln(out, "The shortest way there:")
+	for _, step := range v.Steps {
+		step.Write(out, fmt.Sprintf("%3d  ", step.Number), 5)
+	}
+	if v.Kind == kit.Unexpected && !r.hasGiven {
+		fmt.Fprintln(out, "\nNo migration runs here. If yours insert rows, put them in with the System's Given.")
+	}
+	fmt.Fprintf(out, "\nTo play it, run %s and open\n%s\n", term.Command("explore"), v.Link)
+}
+
 // Write prints the result for a person.
 func (r Result) Write(out io.Writer) {
-	for _, v := range r.Violations {
-		found := term.Clean(fmt.Sprintf("%s: %s.", v.Kind, v.Detail))
-		if fmt.Fprintln(out, "\n"+term.Bad(found)); len(v.Steps) == 0 {
-			fmt.Fprintln(out, "That is before any step. No migration runs here, so Given must put in the first rows.")
-			return
-		}
-		fmt.Fprintln(out, "The shortest way there:")
-		for _, step := range v.Steps {
-			step.Write(out, fmt.Sprintf("%3d  ", step.Number), 5)
-		}
-		if v.Kind == kit.Unexpected && !r.hasGiven {
-			fmt.Fprintln(out, "\nNo migration runs here. If yours insert rows, put them in with the System's Given.")
-		}
-		fmt.Fprintf(out, "\nTo play it, run %s and open\n%s\n", term.Command("explore"), v.Link)
+	if len(r.Violations) > 0 {
+		r.writeViolation(out, r.Violations[0])
 		return
 	}
 	list := func(heading string, lines []string) {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"orderflow/internal/experiment/verify"
+	"orderflow/internal/inspect/trace"
 	"orderflow/kit"
 	"orderflow/shared/events"
 	"orderflow/shared/httpapi"
@@ -104,7 +105,7 @@ func holds(t *testing.T, system *kit.System) (verify.Result, string) {
 }
 
 // breaks also follows the violation's link, as the explorer does.
-func breaks(t *testing.T, system *kit.System, saying string) verify.Violation {
+func breaks(t *testing.T, system *kit.System, saying string) (kit.Kind, []*trace.Step) {
 	t.Helper()
 	result, text := verified(t, verify.Plan{System: system})
 	require.Len(t, result.Violations, 1, text)
@@ -119,7 +120,7 @@ func breaks(t *testing.T, system *kit.System, saying string) verify.Violation {
 		require.NoError(t, play.Choose(name))
 	}
 	require.Contains(t, play.Violations(), found.Violation)
-	return found
+	return found.Kind, found.Steps
 }
 
 // agency returns the Fakes of a system whose one outside system takes one request.

@@ -24,7 +24,8 @@ func TestTheInboxIsModelledUnlessTheSystemClaimsToDoWithout(t *testing.T) {
 	_, text := holds(t, system)
 	require.Contains(t, text, "The inbox drops every duplicate")
 	system.SurvivesPruning = true
-	require.Len(t, breaks(t, system, "back has 1000").Steps, 3)
+	_, steps := breaks(t, system, "back has 1000")
+	require.Len(t, steps, 3)
 }
 
 func TestTwoEventsWithTheSameDataBothPassTheInbox(t *testing.T) {
@@ -190,7 +191,7 @@ func TestAnOutsideRequestMayArriveLate(t *testing.T) {
 		}
 		return system
 	}
-	steps := breaks(t, refunding(false), "yet charged").Steps
+	_, steps := breaks(t, refunding(false), "yet charged")
 	require.Contains(t, steps[len(steps)-1].Did, "POST /card, sent after step 1 and given up on")
 	holds(t, refunding(true))
 }
@@ -202,7 +203,8 @@ func TestAnAnswerMayBeLost(t *testing.T) {
 		}
 		return t.add(e.ID, 1)
 	}
-	require.Equal(t, kit.Stuck, breaks(t, charging(true, needsTheFirstAnswer), "never finishes").Kind)
+	kind, _ := breaks(t, charging(true, needsTheFirstAnswer), "never finishes")
+	require.Equal(t, kit.Stuck, kind)
 }
 
 func TestRowsMayChangeBetweenACallAndItsCommit(t *testing.T) {
@@ -291,12 +293,13 @@ func TestAScenarioIsHeldToItsEnds(t *testing.T) {
 func TestAMistakeInACheckIsNoPass(t *testing.T) {
 	system := toy(onlyFirst, 500, back(add500))
 	system.Always = func(w kit.World, id string) error { numberIn(w, "bakc", id); return nil }
-	require.Equal(t, kit.BadCheck, breaks(t, system, `no service or fake "bakc"`).Kind)
+	kind, _ := breaks(t, system, `no service or fake "bakc"`)
+	require.Equal(t, kit.BadCheck, kind)
 	system.Always = func(w kit.World, _ string) error { w.Has("bakc"); return nil }
 	breaks(t, system, `no service or fake "bakc"`)
 }
 
 func TestAnEventWithNoSubscriberIsShownAsSuch(t *testing.T) {
-	found := breaks(t, toy(both, 499, back(add500)), "back has 500")
-	require.Contains(t, found.Steps[0].Notes, "no service subscribes to second")
+	_, steps := breaks(t, toy(both, 499, back(add500)), "back has 500")
+	require.Contains(t, steps[0].Notes, "no service subscribes to second")
 }
