@@ -115,6 +115,11 @@ func TestATeamsOwnSagaGetsTheTools(t *testing.T) {
 	require.Equal(t, "returned", m.reported[trace.Trace]("trace", " "+strings.ToUpper(id)).Outcome)
 	require.Contains(t, fetch(t, state.ConsoleURL+"/subjects"), id)
 
+	theirs := "--dir=" + filepath.Join(m.dir, "stack") // orderflow does not mistake it for the shop
+	require.Contains(t, succeeds(t, theirs, "flow"), "payee.bounced")
+	require.True(t, reported[status.Stack](t, theirs, "status").Ready)
+	fails(t, 1, "not this program's", theirs, "verify")
+
 	require.Equal(t, 40, m.reported[load.Result]("load", "--orders", "40").Subjects)
 	report := m.reported[audit.Report]("audit", "--wait", "60s")
 	require.Equal(t, 41, report.Subjects)

@@ -41,8 +41,9 @@ func (s *Stack) planServices() error {
 			part := manifest.Part{
 				URLs:        []string{httpURL(s.port(offset))},
 				DatabaseURL: servers.DatabaseURL(s.PostgresURL, s.database(style, name)),
+				Fake:        layout.IsFake(name),
 			}
-			for !layout.IsFake(name) && len(part.URLs) < s.Replicas {
+			for !part.Fake && len(part.URLs) < s.Replicas {
 				part.URLs = append(part.URLs, httpURL(s.Ports.Next()))
 			}
 			parts[name], databases = part, append(databases, name+"="+part.DatabaseURL)

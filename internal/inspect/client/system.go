@@ -117,7 +117,9 @@ func (s *System) DB(part string) *sql.DB { return s.databases[part] }
 
 // Services names the parts that have an outbox, in no order that means anything.
 func (s *System) Services() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Parts)), s.Layout.IsFake)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Parts)), func(name string) bool {
+		return s.Parts[name].Fake || s.Layout.IsFake(name)
+	})
 }
 
 // Probe asks the /readyz of the replica at url.

@@ -48,6 +48,8 @@ type Part struct {
 	// URLs has one entry for each replica.
 	URLs        []string `json:"urls"`
 	DatabaseURL string   `json:"database_url"`
+	// Fake tells a program that does not have the System that this is no service.
+	Fake bool `json:"fake,omitempty"`
 }
 
 // Supervisor is the control API of `orderflow up`.
