@@ -39,8 +39,9 @@ func (r Request[I, A]) Serve(server *httpapi.Server, store Store, guards ...echo
 	if !isRoute {
 		panic(fmt.Sprintf(`Serve needs a request that is named like "POST /transfers", not %q`, r.Name))
 	}
+	field := strings.Trim(placeholder.FindString(r.Name), "{}")
 	server.Add(method, path, func(c echo.Context) error {
-		input, err := readInput[I](c, strings.Trim(placeholder.FindString(r.Name), "{}"))
+		input, err := readInput[I](c, field)
 		if err != nil {
 			return err
 		}

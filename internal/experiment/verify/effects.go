@@ -91,9 +91,8 @@ type answered struct {
 	// answer is the action that commits what it returned, unless it ran into trouble.
 	answer  actionID
 	trouble *trouble
-	// request is the arrival of the first request that it sends, if it sends one.
+	// request is the arrival of the first request that it sends, if it reaches any fake.
 	request actionID
-	sends   bool
 }
 
 const callTimeout = 10 * time.Second
@@ -121,7 +120,7 @@ func (m *Machine) call(w *world, id actionID) *answered {
 		c.tables = append(c.tables, m.intern(state))
 	}
 	calls := m.memory.Calls()
-	if c.fakes, c.sends = calls.Fakes, calls.First != nil; c.sends && a.late == nil {
+	if c.fakes = calls.Fakes; c.fakes != nil && a.late == nil {
 		c.request = m.arrivalOf(a, calls.First)
 	}
 	switch mistake := calls.Mistake; {

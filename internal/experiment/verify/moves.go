@@ -49,7 +49,8 @@ func (m *Machine) moves(w *world, all []move) []move {
 			}
 		case f.mark() == inTransit:
 			now := m.call(w, a.delivery) // if that sends the same request, Deliver and Call cover it
-			if (!now.sends || now.request != id) && !slices.Equal(m.call(w, id).tables, w.tables[m.firstFake:]) {
+			if (now.fakes == nil || now.request != id) &&
+				!slices.Equal(m.call(w, id).tables, w.tables[m.firstFake:]) {
 				all = append(all, move{Arrive, id})
 			}
 		case f.mark() == held:
@@ -234,7 +235,7 @@ func (m *Machine) noteCalls(w *world) {
 			continue
 		}
 		switch c := m.call(w, id); {
-		case c.sends:
+		case c.fakes != nil:
 			w.addOnce(inTransit.of(c.request))
 		case c.trouble == nil && m.passesInbox(w, id):
 			w.addOnce(held.of(c.answer))
