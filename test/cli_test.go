@@ -40,7 +40,7 @@ func TestMistakesGetAMessageThatSaysWhatToDo(t *testing.T) {
 	_, port, _ := net.SplitHostPort(taken.Addr().String())
 	dir := "--dir=" + t.TempDir()
 	fails(t, 1, "port "+port+" is taken", dir, "up", "--port", port)
-	fails(t, 1, "' up`", dir, "status")
+	fails(t, 1, "`orderflow --dir '"+strings.TrimPrefix(dir, "--dir=")+"' up`", dir, "status")
 	fails(t, 2, `did you mean "status"`, "staus")
 	fails(t, 2, "choose from", "flow", "--style", "ballet")
 	fails(t, 2, "UUID", dir, "order", "show", "42")

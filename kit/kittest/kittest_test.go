@@ -155,6 +155,9 @@ func TestAServedRequestIsAboutTheSubjectInItsPath(t *testing.T) {
 	require.ErrorContains(t, put("/wallets/yours", mine), `the path is about "yours"`)
 	require.NoError(t, put("/wallets/x", about{}))
 	require.NoError(t, put("/wallets/y", nil))
+	_, err := httpapi.Call[string](t.Context(), s.Client("front"),
+		httpapi.Request{Method: http.MethodPost, Path: "/top-ups", Body: about{}})
+	require.True(t, httpapi.HasStatus(err, http.StatusUnprocessableEntity), "a request with no subject")
 	require.Equal(t, []opened{{mine}, {about{"x"}}, {about{"y"}}}, s.Emitted[opened]())
 }
 

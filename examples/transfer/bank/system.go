@@ -82,7 +82,7 @@ func noMoneyIsMadeOrLost(w kit.World) error {
 		cents, _ := books.Credits.Get(id)
 		credited += cents
 	}
-	if int64(ada) != opening-debited || int64(bob) != credited {
+	if ada < 0 || int64(ada) != opening-debited || int64(bob) != credited {
 		return fmt.Errorf("ada has %d after debits of %d, and bob %d after credits of %d", ada, debited, bob, credited)
 	}
 	return nil
